@@ -6,10 +6,11 @@ use std::{
 };
 
 use anyhow::Result;
+use indexmap::IndexMap;
 use serde::Deserialize;
 
 use super::{
-    Course, CourseServer, File, Lesson, Problem, Problems,
+    Course, CourseServer, File, Grading, Lesson, Problem, Problems,
     files::Files,
     level::{LevelFile, LevelFiles, bad_dependencies},
     nearest,
@@ -28,6 +29,10 @@ struct CourseToml {
     standalone: bool,
     compare_server: Option<String>,
     compare_call: Option<Call>,
+    #[serde(default)]
+    points: IndexMap<String, f64>,
+    #[serde(default)]
+    allowed_crates: toml::Table,
 }
 
 impl Course {
@@ -53,6 +58,10 @@ impl Course {
                 compare_server: settings.compare_server,
                 compare_call: settings.compare_call.as_ref().map(Method::call),
                 lock: files.get("lessons/exercises.lock")?,
+                grading: Grading {
+                    points: settings.points,
+                    allowed_crates: settings.allowed_crates,
+                },
                 fingerprint: files.fingerprint(),
                 ..Course::default()
             },
@@ -62,6 +71,12 @@ impl Course {
         };
         loader.course.shared = loader.sources("lessons/shared").into_iter().collect();
         loader.levels();
+        // A lesson that did not load would be reported again as one that does not exist.
+        if loader.problems.is_empty()
+            && let Some(file) = files.get("lessons/course.toml")?
+        {
+            loader.problems = loader.course.grading.problems(&loader.course, &file);
+        }
         // Two ways can lead to one mistake, such as the files of a folder that is in the wrong place.
         let mut problems = Vec::new();
         for problem in loader.problems {

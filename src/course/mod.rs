@@ -1,6 +1,7 @@
 //! Finds and parses lessons, embedded or on disk. Nothing here names one.
 
 mod files;
+mod grading;
 mod level;
 mod lint;
 mod load;
@@ -23,6 +24,7 @@ use serde::Deserialize;
 
 pub use self::{
     files::{File, clean},
+    grading::Grading,
     load::{bad_id, id_of_folder},
     problem::{Problem, Problems, nearest},
 };
@@ -38,6 +40,7 @@ pub struct Course {
     pub compare_server: Option<String>,
     pub compare_call: Option<script::Method>,
     pub lock: Option<File>,
+    pub grading: Grading,
     /// Changes whenever a workspace would need to follow.
     pub fingerprint: u64,
 }
