@@ -55,7 +55,10 @@ impl RunningLesson<'_> {
             }
             Action::Http(request) => self.raw_http(step, request).await,
             Action::Together(together) => self.together(step, together).await,
-            Action::Await(awaited) => self.resume_request(step, awaited, record).await,
+            Action::Await(awaited) => match &awaited.answer {
+                Some(result) => self.answer(step, &awaited.of, result, record).await,
+                None => self.resume_request(step, awaited, record).await,
+            },
             Action::Cancel(name) => {
                 let started = self.started(name)?;
                 let (connection, ticket) = (started.connection, started.ticket);
@@ -114,7 +117,9 @@ impl RunningLesson<'_> {
 
     async fn start(&mut self, step: &Step, request: &Method, name: &str) -> StepView {
         let message = self.message(step, request);
+        let is_answered = self.script.answers_questions_of(name);
         let client = self.connect(step, true).await?;
+        client.leaves_questions |= is_answered;
         let ticket = client.send(&message);
         let started = Started {
             connection: self.current,
@@ -229,7 +234,7 @@ impl RunningLesson<'_> {
         Ok(view)
     }
 
-    fn started(&mut self, name: &str) -> Result<&mut Started, StepError> {
+    pub(super) fn started(&mut self, name: &str) -> Result<&mut Started, StepError> {
         let unknown = || anyhow!("no request named `{name}` is open: was there a restart since?");
         Ok(self.started.get_mut(name).ok_or_else(unknown)?)
     }
@@ -277,7 +282,7 @@ impl RunningLesson<'_> {
     }
 }
 
-fn view_of(client: &mut Client, ticket: Ticket) -> Result<Value, Fault> {
+pub(super) fn view_of(client: &mut Client, ticket: Ticket) -> Result<Value, Fault> {
     view::reply(client.take_whole(ticket), &mut client.room)
 }
 

@@ -1,8 +1,10 @@
 //! The check path: build an exercise, play its script, and compare what was seen with the snapshot.
 
 mod actions;
+mod answer;
 mod client;
 mod failed_step;
+mod folder;
 mod follow_up;
 pub mod location;
 mod model;
@@ -28,6 +30,7 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use self::{
     client::ClientSetup,
     failed_step::{FailedStep, Mismatch},
+    folder::new_folder,
     observe::{ABSENT, matches, varying_bits},
     outcome::{Difference, Failure, ModelRequest, Outcome, StepRecord},
     play::{fresh_values, play},

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use futures_util::future::select_all;
 use indexmap::IndexMap;
 use tempfile::TempDir;
@@ -10,6 +10,7 @@ use tempfile::TempDir;
 use super::{
     Programs,
     actions::{given_headers, header_changes},
+    new_folder,
     observe::contains_text,
     outcome::StepError,
 };
@@ -72,9 +73,10 @@ impl<'a> RunningLesson<'a> {
     pub fn new(
         script: &'a Script,
         programs: &'a Programs,
-        values: Values,
+        mut values: Values,
         timeout: Option<Seconds>,
     ) -> Result<Self> {
+        let folder = new_folder(script, &mut values)?;
         Ok(Self {
             script,
             programs,
@@ -85,7 +87,7 @@ impl<'a> RunningLesson<'a> {
             current: 0,
             logs: Vec::new(),
             timeout,
-            folder: TempDir::with_prefix("workbook-").context("cannot make a temporary folder")?,
+            folder,
         })
     }
 

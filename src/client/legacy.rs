@@ -31,7 +31,7 @@ pub fn answer_to(message: &Value) -> Option<Value> {
 }
 
 impl Client {
-    pub(super) fn send_answer(&mut self, answer: &Value) {
+    pub fn send_answer(&mut self, answer: &Value) {
         let headers = self.headers_for(answer);
         match &mut self.link {
             Link::Stdio(link) => link.write_line(&answer.to_string()),

@@ -49,6 +49,8 @@ pub struct Client {
     /// What may still be taken in. See [`Self::renew_room`].
     pub room: Room,
     pub secrets: Secrets,
+    /// The caller answers a legacy server's own requests, all but `ping`.
+    pub leaves_questions: bool,
     /// Everything sent and not forgotten, with what came back, exactly as it was.
     exchanges: BTreeMap<Ticket, Exchange>,
     /// The weight that copies of exchanges may still have.
@@ -83,6 +85,7 @@ impl Client {
             timeouts,
             room: Room(MAX_HELD_WEIGHT),
             secrets: target.secrets(),
+            leaves_questions: false,
             exchanges: BTreeMap::new(),
             kept: records::KEPT_WEIGHT,
             log,

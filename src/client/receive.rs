@@ -209,6 +209,7 @@ impl Client {
             return Err(Fault::Malformed { message, reason });
         }
         if message.get("method").is_some()
+            && (!self.leaves_questions || message["method"] == "ping")
             && self.budget.answers < MAX_ANSWERS
             && let Some(answer) = answer_to(message)
         {

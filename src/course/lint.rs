@@ -1,6 +1,9 @@
 //! The mistakes in a `check.toml` that its types cannot rule out.
 
-use std::collections::HashSet;
+use std::{
+    collections::HashSet,
+    path::{Component, Path},
+};
 
 use fastrand::Rng;
 use serde_json::{Value, json};
@@ -8,8 +11,10 @@ use serde_json_path::JsonPath;
 
 use super::{
     Course, File, Lesson, Problem, parse,
-    script::{Action, ProgramKind, SceneLine, Script, Sending, Step, Summary, Transport},
-    template::{FILTERS, REQUEST_ID, Values, placeholders},
+    script::{
+        Action, FolderEntry, ProgramKind, SceneLine, Script, Sending, Step, Summary, Transport,
+    },
+    template::{FILTERS, FOLDER, REQUEST_ID, Values, placeholders},
     values::{self, Choice},
 };
 
@@ -89,6 +94,7 @@ impl<'a> Lint<'a> {
             self.report("replicas", "these replicas cannot be started", help);
         }
         self.hints(script.named_hints.texts(&script.hints).err());
+        self.files();
         self.templates(&json!(script.env));
         for (name, server) in &script.servers {
             self.templates(&json!(server.env));
@@ -100,6 +106,25 @@ impl<'a> Lint<'a> {
                     .help("add it, or name one that is there");
                 self.problems.push(problem.suggest(&server.source, known));
             }
+        }
+    }
+
+    fn files(&mut self) {
+        for (name, entry) in &self.script.files {
+            self.known.set(FOLDER.to_owned(), json!(FOLDER));
+            self.inside_folder(name);
+            match entry {
+                FolderEntry::Text(text) => self.templates(&json!(text)),
+                FolderEntry::Link { link } => self.inside_folder(link),
+            }
+        }
+    }
+
+    fn inside_folder(&mut self, path: &str) {
+        let is_name = |part| matches!(part, Component::Normal(_));
+        if path.is_empty() || !Path::new(path).components().all(is_name) {
+            let help = "write it from that folder, with no `..` and no `/` at the start";
+            self.report(path, "this path is not inside the check's folder", help);
         }
     }
 
@@ -157,6 +182,10 @@ impl<'a> Lint<'a> {
             Action::Await(awaited) => {
                 self.repeats(step, awaited.times.unwrap_or(1));
                 self.reference(&awaited.of, self.started.clone());
+                if awaited.answer.is_some() && awaited.notification.is_some() {
+                    let help = "remove `notification`: an answer waits for whatever comes next";
+                    self.report("answer", "this waits for two things", help);
+                }
             }
             Action::Cancel(name) => self.reference(name, self.started.clone()),
             Action::Run(run) => {

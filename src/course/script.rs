@@ -45,6 +45,8 @@ pub struct Script {
     pub tables: IndexMap<String, Vec<Value>>,
     #[serde(default)]
     pub env: IndexMap<String, String>,
+    #[serde(default)]
+    pub files: IndexMap<String, FolderEntry>,
     /// The field in which a tool gives out a handle.
     pub handle: Option<String>,
     pub replicas: Option<usize>,
@@ -67,6 +69,13 @@ impl Script {
         sent()
             .rev()
             .max_by_key(|one| sent().filter(|other| other == one).count())
+    }
+
+    /// Whether a step answers what the server asks during the request of this name.
+    pub fn answers_questions_of(&self, name: &str) -> bool {
+        self.steps.iter().any(|step| {
+            matches!(&step.action, Action::Await(one) if one.of == name && one.answer.is_some())
+        })
     }
 
     /// The step's own hints, or else the lesson's. Linting reports a name that is not defined.
@@ -92,6 +101,15 @@ pub enum ProgramKind {
 pub enum Transport {
     Stdio,
     Http,
+}
+
+/// What a lesson puts in the folder where its programs run.
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(untagged, deny_unknown_fields)]
+#[serde(expecting = "give the file's text, or { link = \"PATH\" }")]
+pub enum FolderEntry {
+    Text(String),
+    Link { link: String },
 }
 
 /// One line of the scene that is shown after a pass.

@@ -3,6 +3,7 @@
 use base64::{Engine, engine::general_purpose::STANDARD};
 use indexmap::IndexMap;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::Url;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
@@ -10,7 +11,17 @@ use crate::protocol::as_text;
 
 /// The name of the id of the latest request.
 pub const REQUEST_ID: &str = "request.id";
-pub const FILTERS: [&str; 6] = ["text", "url", "base64", "upper", "shortened", "tampered"];
+/// The name of the absolute path of the folder that holds a lesson's `[files]`.
+pub const FOLDER: &str = "folder";
+pub const FILTERS: [&str; 7] = [
+    "text",
+    "url",
+    "path",
+    "base64",
+    "upper",
+    "shortened",
+    "tampered",
+];
 
 /// Everything but RFC 3986's unreserved characters, as a URI template expands a variable.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
@@ -105,6 +116,7 @@ fn apply(filter: &str, text: String) -> Option<String> {
     Some(match filter {
         "text" => text,
         "url" => utf8_percent_encode(&text, RESERVED).to_string(),
+        "path" => Url::parse(&text).map_or(text, |url| url.path().to_owned()),
         "base64" => STANDARD.encode(text),
         "upper" => text.to_uppercase(),
         "shortened" => text.chars().take(text.chars().count() * 3 / 4).collect(),
@@ -147,6 +159,7 @@ mod tests {
     fn a_lone_placeholder_keeps_its_type_and_others_make_text() {
         let mut values = Values::default();
         values.set("item".into(), json!({ "name": "紅 茶", "price": 30 }));
+        values.set("page".into(), json!("http://127.0.0.1:8/pay/7?a=b"));
         let template = json!([
             "{{item.price}}",
             "{{item.price|text}}",
@@ -154,6 +167,7 @@ mod tests {
             r#"{"a":{"b":{{item.price}}}}"#,
             "{{null}}",
             "{{unknown}}",
+            "{{page|path}}",
         ]);
         assert_eq!(
             values.fill(&template),
@@ -163,7 +177,8 @@ mod tests {
                 "menu://%E7%B4%85%20%E8%8C%B6",
                 r#"{"a":{"b":30}}"#,
                 null,
-                "{{unknown}}"
+                "{{unknown}}",
+                "/pay/7"
             ])
         );
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use workbook::{
-    check::{fresh_values, with_env},
+    check::{fresh_values, new_folder, with_env},
     course::{Lesson, script::ProgramKind},
     program::Launch,
 };
@@ -114,8 +114,14 @@ async fn the_solutions_have_no_error_but_what_the_course_has_yet_to_teach() {
 /// With the environment and the token that the lesson's check gives it.
 async fn of_solution(lesson: &Lesson, program: &Launch) -> Ran {
     let (script, mut user) = (&lesson.script, User::new());
-    let values = fresh_values(lesson, &mut fastrand::Rng::new()).unwrap();
-    let program = with_env(program.clone().in_folder(&user.home), &script.env, &values);
+    let mut values = fresh_values(lesson, &mut fastrand::Rng::new()).unwrap();
+    let folder = new_folder(script, &mut values).unwrap();
+    user.folder = folder.path().to_owned();
+    let program = with_env(
+        program.clone().in_folder(&user.folder),
+        &script.env,
+        &values,
+    );
     if script.program == ProgramKind::StdioServer {
         let variables = program.env.iter().cloned();
         user.env

@@ -15,6 +15,8 @@ mod diagnose;
 mod explanations;
 mod faults;
 mod findings;
+#[cfg(unix)]
+mod folder;
 mod grade;
 mod layers;
 #[cfg(unix)]

@@ -3,7 +3,6 @@ mod tool_choice;
 mod view;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use fastrand::Rng;
 use serde_json::{Value, json};
 
 use self::{
@@ -13,7 +12,10 @@ use self::{
 };
 use super::{
     Exit,
-    shared::{context, exercise::build},
+    shared::{
+        context,
+        exercise::{RunEnvironment, build},
+    },
 };
 use crate::{
     check,
@@ -80,8 +82,8 @@ pub async fn run(args: CompareArgs) -> Result<Exit> {
     }
 
     let workspace = context::open_or_create_workspace(ui::note)?;
-    // Each executable lasts as long as what it came in.
-    let (programs, executable);
+    // Each executable and folder lasts as long as what it came in.
+    let (programs, executable, environment, folder);
     let mut server = match &args.lesson {
         Some(target) => {
             let lesson = workspace.course().select_one(target)?;
@@ -96,14 +98,15 @@ pub async fn run(args: CompareArgs) -> Result<Exit> {
                 return Ok(Exit::NotPassed);
             };
             programs = built;
-            let values = check::fresh_values(lesson, &mut Rng::new())?;
+            environment = RunEnvironment::new(lesson)?;
+            let values = &environment.values;
             let token = script
                 .usual_authorization()
                 .map(|token| ("authorization".to_owned(), values.fill_text(token)));
             LocalServer {
                 subject: Subject::Lesson(lesson.id.clone()),
-                launch: check::with_env(programs.program.clone(), &script.env, &values),
-                choice: ToolChoice::of_lesson(script, &values),
+                launch: environment.launch(lesson, &programs),
+                choice: ToolChoice::of_lesson(script, values),
                 headers: token.into_iter().collect(),
                 timeouts: check::timeouts(script),
             }
@@ -114,9 +117,10 @@ pub async fn run(args: CompareArgs) -> Result<Exit> {
                  Give a lesson that is an HTTP server, or `--url URL`.",
             )?;
             executable = build_course_server(&workspace, name).await?;
+            folder = tempfile::tempdir()?;
             LocalServer {
                 subject: Subject::CourseServer(name.to_owned()),
-                launch: Launch::new(&executable.path),
+                launch: Launch::new(&executable.path).in_folder(folder.path()),
                 choice: ToolChoice::of_course(workspace.course()),
                 headers: Headers::new(),
                 timeouts: Timeouts::default(),
@@ -142,8 +146,7 @@ async fn build_course_server(workspace: &Workspace, name: &str) -> Result<Execut
 }
 
 async fn compare_local(args: &CompareArgs, server: LocalServer) -> Result<Exit> {
-    let folder = tempfile::tempdir()?;
-    let launch = server.launch.in_folder(folder.path());
+    let launch = server.launch;
     let timeouts = server.timeouts.overridden(args.timeout);
     let (mut cluster, replicas) = (Cluster::default(), args.replicas.unwrap_or(1));
     let (subject, mut secrets) = (&server.subject, Secrets::default());

@@ -20,10 +20,9 @@ pub struct RunEnvironment {
 
 impl RunEnvironment {
     pub fn new(lesson: &Lesson) -> Result<Self> {
-        Ok(Self {
-            values: check::fresh_values(lesson, &mut Rng::new())?,
-            folder: tempfile::tempdir()?,
-        })
+        let mut values = check::fresh_values(lesson, &mut Rng::new())?;
+        let folder = check::new_folder(&lesson.script, &mut values)?;
+        Ok(Self { values, folder })
     }
 
     pub fn launch(&self, lesson: &Lesson, programs: &Programs) -> Launch {

@@ -139,6 +139,8 @@ impl Concurrent {
 pub struct Await {
     pub of: String,
     pub notification: Option<String>,
+    /// The result for a legacy server's latest request, sent before the wait.
+    pub answer: Option<Value>,
     #[serde(skip)]
     pub times: Option<usize>,
 }
