@@ -1,75 +1,8 @@
 //! What a learner is told about the compiler's errors and warnings.
 
-use serde::Deserialize;
-
 use crate::support::User;
 
-/// A right server, with a little of everything that the later levels use.
-const SHOP: &str = include_str!("compile_errors/shop.txt");
-/// Its package has every crate that the server needs.
-const LEVEL: &str = "level6";
 const WRONG_TYPE: &str = "fn main() {\n    let n: u8 = true;\n}\n";
-
-#[derive(Deserialize)]
-pub struct Case {
-    name: String,
-    pub finding: Option<String>,
-    says: Vec<String>,
-    edits: Vec<(String, String)>,
-}
-
-pub fn cases() -> Vec<Case> {
-    #[derive(Deserialize)]
-    struct File {
-        case: Vec<Case>,
-    }
-    let file: File = toml::from_str(include_str!("compile_errors/cases.toml")).unwrap();
-    file.case
-}
-
-fn edited(source: &str, edits: &[(impl AsRef<str>, impl AsRef<str>)]) -> String {
-    let mut source = source.replace("\r\n", "\n");
-    for (old, new) in edits {
-        assert!(source.contains(old.as_ref()), "no {:?}", old.as_ref());
-        source = source.replacen(old.as_ref(), new.as_ref(), 1);
-    }
-    source
-}
-
-#[test]
-fn each_mistake_is_shown_with_its_line_and_its_fix() {
-    let user = User::with_sdk().in_workspace();
-    let list = user.run(&["list", "--json"]).json();
-    let mut lessons = list["lessons"].as_array().unwrap().clone();
-    lessons.retain(|lesson| lesson["level"] == LEVEL);
-    // One mistake in each lesson's file, so that one run of cargo meets them all.
-    for (round, cases) in cases().chunks(lessons.len()).enumerate() {
-        for (lesson, case) in lessons.iter().zip(cases) {
-            let mut source = edited(SHOP, &case.edits);
-            if round % 2 == 1 {
-                source = format!("\u{feff}{}", source.replace('\n', "\r\n"));
-            }
-            user.write(lesson["exercise"].as_str().unwrap(), source);
-        }
-        let checked = user.run(&["check", LEVEL, "--json"]).exits(1).json();
-        for (lesson, case) in checked["lessons"].as_array().unwrap().iter().zip(cases) {
-            let report = lesson["report"].as_str().unwrap();
-            let context = format!("{}:\n{report}", case.name);
-            let named = lesson["findings"][0]["id"].as_str();
-            assert_eq!(named, case.finding.as_deref(), "{context}");
-            let flowed = report.split_whitespace().collect::<Vec<_>>().join(" ");
-            for words in &case.says {
-                assert!(flowed.contains(words), "no {words:?} in {context}");
-            }
-            for line in report.lines().filter(|line| line.contains(".rs:")) {
-                assert!(line.contains("exercises"), "{context}");
-            }
-            for noise in ["long-type", "required by a bound in `", "mutable reference"] {
-                assert!(!flowed.contains(noise), "{context}");
-            }
-        }
-    }
-}
 
 #[test]
 fn a_repeated_error_is_shown_once_and_verbose_keeps_everything() {
@@ -134,26 +67,4 @@ fn a_failed_step_shows_the_warning_that_explains_it() {
         .says("futures do nothing unless")
         .says("first-reply.rs:4")
         .never_says("unused variable");
-}
-
-#[test]
-fn two_parameters_compile_and_are_named_when_their_step_fails() {
-    let user = User::with_sdk().in_workspace();
-    let edits = [
-        (
-            "    b: i32,",
-            "}\n#[derive(Deserialize, JsonSchema)]\nstruct More {\n    b: i32,",
-        ),
-        (
-            "Parameters<AddArgs>",
-            "Parameters<AddArgs>, Parameters(more): Parameters<More>",
-        ),
-        ("args.b", "more.b"),
-    ];
-    let source = edited(&user.solution("first-tool"), &edits);
-    user.write(user.exercise("first-tool"), source);
-    user.run(&["check", "first-tool"])
-        .exits(1)
-        .says("error[parameters-wrapper] `add` on line")
-        .says("more than once");
 }

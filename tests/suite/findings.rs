@@ -13,9 +13,8 @@ use workbook::{
 };
 
 use crate::{
-    compile_errors,
     diagnose::{AFTER_A_WAIT, ON_HTTP, ON_STDIO},
-    support::{REPOSITORY, Ran, User, fixture},
+    support::{REPOSITORY, Ran, User, fixture, mistakes},
 };
 
 /// No variant can show it, since a variant cannot change its dependencies.
@@ -144,9 +143,11 @@ fn every_mistake_is_proved_by_a_program_that_makes_it() {
         .map(|(_, finding)| finding.split_once(' ').unwrap().1.to_owned())
         .collect();
     proved.push(TWO_VERSIONS.to_owned());
+    let uncompiled = [mistakes::edited_shops(), mistakes::examples_of_slips()];
     proved.extend(
-        compile_errors::cases()
+        uncompiled
             .into_iter()
+            .flatten()
             .flat_map(|case| case.finding),
     );
     // In explanations.rs.

@@ -131,6 +131,29 @@ mistakes! { IN_COMPILING:
         fix: "Wrap, unwrap or convert the value.",
         spec: Nowhere,
     }
+    ATTRIBUTE_SYNTAX "attribute-syntax" Error {
+        why: "An attribute or a macro has a small language of its own, and knows only a few \
+            forms.",
+        fix: "Write it in the form that the lesson shows.",
+        spec: Nowhere,
+    }
+    READ_ONLY_REFERENCE "read-only-reference" Error {
+        why: "A `&` reference only lets you read. Methods that lend a value to be changed end in \
+            `_mut`.",
+        fix: "Use the `_mut` method, on a variable that is declared with `mut`.",
+        spec: Nowhere,
+    }
+    VALUE_CONSUMED "value-consumed" Error {
+        why: "A task, or a method that takes `self`, takes the value away, so later lines cannot \
+            use it.",
+        fix: "Copy out or clone what you need before that line.",
+        spec: Nowhere,
+    }
+    LIBRARY_CALL "library-call" Error {
+        why: "The library does this in another way.",
+        fix: "Make the call as the lesson shows it.",
+        spec: Nowhere,
+    }
     SERVICE_FACTORY "service-factory" Error {
         why: "rmcp calls the factory for a new server again and again.",
         fix: "Pass a closure that clones the server: `move || Ok(server.clone())`.",

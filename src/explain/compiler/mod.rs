@@ -11,6 +11,7 @@ mod http;
 mod imports;
 mod results;
 mod signatures;
+mod slips;
 mod source;
 mod tasks;
 mod threads;
@@ -72,15 +73,18 @@ pub fn cause(failure: &CompileError) -> Option<Finding> {
         let up_to_end = line.text.chars().take(line.highlight_end.saturating_sub(1));
         up_to_end.skip(line.highlight_start.saturating_sub(1))
     });
+    let outline = Source::parse(&failure.source);
+    let has_outline = outline.is_some();
     let case = Case {
         error,
         words,
         line: span.line_start,
         marked: marked.collect(),
         text: &failure.source,
-        source: Source::parse(&failure.source)?,
+        source: outline.unwrap_or_default(),
     };
-    RULES.iter().find_map(|rule| rule(&case))
+    let mut rules = RULES.iter().filter(|_| has_outline);
+    slips::cause(&case).or_else(|| rules.find_map(|rule| rule(&case)))
 }
 
 /// What to do about a file that does not compile, in Markdown.

@@ -3,7 +3,7 @@
 use super::{Case, between, found};
 use crate::{
     diagnosis::{Finding, catalogue::*},
-    program::own_span,
+    program::{marked_span, own_span},
 };
 
 pub(super) fn cause(case: &Case) -> Option<Finding> {
@@ -56,6 +56,13 @@ fn not_awaited(case: &Case) -> Option<Finding> {
         return found(&MISSING_AWAIT, seen, fix);
     }
     if case.is_about("is not a future") && case.marked.contains("select!") {
+        let is_branch = |text: &str| {
+            let head = text.split_once("=>").map(|(head, _)| head);
+            head.is_some_and(|head| head.contains(".await") || head.contains("is_cancelled()"))
+        };
+        let mut lines = marked_span(case.error)?.text.iter();
+        let below = lines.position(|line| is_branch(&line.text)).unwrap_or(0);
+        let place = case.place(case.line + below);
         let seen = format!("{place} has a `select!` with a branch that is not a future.");
         let mut heads = case.marked.split("=>").map(str::trim_end);
         let fix = if case.is_about("`bool`") && case.marked.contains("is_cancelled() =>") {

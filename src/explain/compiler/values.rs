@@ -9,6 +9,7 @@ const FROM_RESULT: &str = "Take the value out first, with `?` or `match`.";
 
 pub(super) fn cause(case: &Case) -> Option<Finding> {
     let (seen, fix) = mixed_numbers(case)
+        .or_else(|| own_type(case))
         .or_else(|| member(case))
         .or_else(|| text_for_list(case))
         .or_else(|| mismatched(case))?;
@@ -71,6 +72,46 @@ fn member(case: &Case) -> Option<(String, String)> {
         _ => return None,
     };
     Some((format!("asks for `{name}` on `{owner}`"), fix.to_owned()))
+}
+
+/// One of the file's own types, used as a text or as JSON.
+fn own_type(case: &Case) -> Option<(String, String)> {
+    let is_text = |name: &str| matches!(name.trim_start_matches('&'), "str" | "String");
+    let unprintable = between(
+        &case.error.message,
+        "`",
+        "` doesn't implement `std::fmt::Display`",
+    );
+    let as_key = between(&case.error.message, "String: Borrow<", ">`");
+    let compared = between(&case.error.message, "`==` cannot be applied to type `", "`");
+    let compared = compared.filter(|_| case.mentions("str") && !case.has_help());
+    let (own, other) = match (unprintable.or(as_key).or(compared), case.mismatch()) {
+        (Some(own), _) => (own, "String"),
+        (None, Some((wanted, given))) if is_own(case, short_name(given)) => (given, wanted),
+        (None, Some((wanted, given))) if is_enum(case, short_name(wanted)) => (wanted, given),
+        (None, Some((wanted, "Value"))) if is_own(case, short_name(wanted)) => {
+            let fix = format!(
+                "Build it as `{wanted} {{ … }}`, or read it with `serde_json::from_value`."
+            );
+            return Some((format!("has JSON where `{wanted}` is needed"), fix));
+        }
+        _ => return None,
+    };
+    let name = &case.source.definition(short_name(own))?.name;
+    let fix = if short_name(other) == "Value" && !is_enum(case, name) {
+        format!("Put `serde_json::json!(…)` around it, and derive `Serialize` for `{name}`.")
+    } else if !is_text(other) {
+        return None;
+    } else if is_enum(case, name) {
+        format!(
+            "Its values are variants, such as `{name}::…`. Use `match` to tell them apart, or to give each a text."
+        )
+    } else if case.text.contains(&format!("struct {name}(")) {
+        "The text is inside it. Write `.0` after it.".to_owned()
+    } else {
+        "Use one of its fields, or `serde_json::to_string` for the whole of it.".to_owned()
+    };
+    Some((format!("mixes up `{name}` and `{other}`"), fix))
 }
 
 fn is_own(case: &Case, name: &str) -> bool {
