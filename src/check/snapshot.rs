@@ -15,9 +15,6 @@ use crate::{
     protocol::items,
 };
 
-/// insta's front matter. It compares only what follows.
-const HEADER: &str = "---\nsource: check.toml\n---\n";
-
 /// One step's values, by [`Observation::key`](crate::course::script::Observation::key).
 pub type Observed = Map<String, Value>;
 
@@ -28,26 +25,40 @@ pub struct Snapshot(pub IndexMap<String, Observed>);
 impl Snapshot {
     /// The lesson's snapshot, if it still fits the script.
     pub fn of(lesson: &Lesson) -> Result<Self, Problem> {
-        let file = lesson.snapshot()?;
         let help = format!("`workbook author record {}` writes it again", lesson.id);
-        let stale = |why: String| Problem::new(&file.path, why).help(&help);
-        let text = &*file.text;
-        let body = text.split_once("\n---\n").map_or(text, |(_, body)| body);
-        let steps = serde_json::from_str(body);
-        let snapshot = Self(steps.map_err(|why| stale(format!("this is not a snapshot: {why}")))?);
-        for step in &lesson.script.steps {
-            let (name, recorded) = (&step.name, snapshot.0.get(&step.name));
-            let keys: Vec<_> = step.observations().iter().map(|one| one.key()).collect();
-            if !keys.iter().eq(recorded.into_iter().flat_map(Map::keys)) {
-                let why = format!("the step \"{name}\" has changed since this was recorded");
-                return Err(stale(why));
+        let mut snapshot = Self::default();
+        let for_grading = lesson.grade_snapshot()?.map(|file| (file, true));
+        for (file, is_for_grading) in [(lesson.snapshot()?, false)].into_iter().chain(for_grading) {
+            let stale = |why: String| Problem::new(&file.path, why).help(&help);
+            let text = &*file.text;
+            let body = text.split_once("\n---\n").map_or(text, |(_, body)| body);
+            let steps: IndexMap<String, Observed> = serde_json::from_str(body)
+                .map_err(|why| stale(format!("this is not a snapshot: {why}")))?;
+            for step in steps_in_file(lesson, is_for_grading) {
+                let (name, recorded) = (&step.name, steps.get(&step.name));
+                let keys: Vec<_> = step.observations().iter().map(|one| one.key()).collect();
+                if !keys.iter().eq(recorded.into_iter().flat_map(Map::keys)) {
+                    let why = format!("the step \"{name}\" has changed since this was recorded");
+                    return Err(stale(why));
+                }
+                snapshot
+                    .0
+                    .extend(recorded.map(|one| (name.clone(), one.clone())));
             }
         }
         Ok(snapshot)
     }
 
-    pub fn file_text(&self) -> String {
-        format!("{HEADER}{:#}\n", json!(self.0))
+    /// The text of `expected.snap`, or of `grade.snap`.
+    pub fn file_text(&self, lesson: &Lesson, is_for_grading: bool) -> String {
+        let recorded = |step: &Step| Some((step.name.clone(), json!(self.0.get(&step.name)?)));
+        let steps = steps_in_file(lesson, is_for_grading).filter_map(recorded);
+        let source = if is_for_grading { "grade" } else { "check" };
+        // insta's front matter. It compares only what follows.
+        format!(
+            "---\nsource: {source}.toml\n---\n{:#}\n",
+            Value::Object(steps.collect())
+        )
     }
 
     pub fn differences(
@@ -77,6 +88,13 @@ impl Snapshot {
         };
         step.observations().iter().filter_map(compare).collect()
     }
+}
+
+fn steps_in_file(lesson: &Lesson, is_for_grading: bool) -> impl Iterator<Item = &Step> {
+    let steps = lesson.script.steps.iter().enumerate();
+    steps
+        .filter(move |(place, _)| lesson.is_grade_step(*place) == is_for_grading)
+        .map(|(_, step)| step)
 }
 
 /// Whether `actual` is as good as `expected`.

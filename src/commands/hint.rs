@@ -29,15 +29,11 @@ pub async fn run(args: HintArgs) -> Result<Exit> {
         None => context::lesson(&workspace, args.lesson.as_deref())?,
     };
     if progress.status(lesson) == Status::Passed {
-        let compare = [(
-            "Compare",
-            format!("workbook show-solution {} --diff", lesson.id),
-        )];
-        ui::print(&format!(
-            "{} has passed, so it needs no hint.\n{}",
-            lesson.id,
-            ui::lesson::directions(&compare)
-        ));
+        ui::print(&format!("{} has passed, so it needs no hint.\n", lesson.id));
+        if lesson.solution_source().is_ok() {
+            let compare = format!("workbook show-solution {} --diff", lesson.id);
+            ui::print(&ui::lesson::directions(&[("Compare", compare)]));
+        }
     } else if progress.did_not_build(lesson)
         && let Err(failure) = exercise::try_build(&workspace, lesson).await?
     {

@@ -5,21 +5,21 @@ use anyhow::Result;
 use super::{Exit, shared::context};
 use crate::{
     ui::{self, text},
-    workspace::{DEFAULT_FOLDER, Workspace},
+    workspace::Workspace,
 };
 
 #[derive(clap::Args)]
 pub struct InitArgs {
     /// [default: the workspace that you are in, or else ./mcp-workbook]
     dir: Option<PathBuf>,
-    /// Follow the course in this folder
+    /// Follow the course in this folder [default: the one that you are in]
     #[arg(long, value_name = "DIR")]
     course: Option<PathBuf>,
 }
 
 pub fn run(args: InitArgs) -> Result<Exit> {
     let found = args.dir.or(Workspace::find()?);
-    let folder = found.unwrap_or(DEFAULT_FOLDER.into());
+    let folder = found.unwrap_or(Workspace::default_root()?);
     let existed = Workspace::is_at(&folder);
     let workspace = context::announced(Workspace::init(&folder, args.course.as_deref())?);
     let root = text::path(workspace.root());
@@ -30,7 +30,7 @@ pub fn run(args: InitArgs) -> Result<Exit> {
     } else {
         ui::workspace::created(workspace.root())
     });
-    if let Some(course) = &args.course {
+    if let Some(course) = workspace.course_folder() {
         ui::print(&ui::workspace::follows(course));
     }
     let mut directions = vec![("Start with", "workbook next".to_owned())];

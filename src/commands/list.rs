@@ -1,5 +1,3 @@
-use std::path;
-
 use anyhow::Result;
 use serde_json::json;
 
@@ -7,7 +5,7 @@ use super::{Exit, shared::context::Context};
 use crate::{
     course::Lesson,
     ui,
-    workspace::{DEFAULT_FOLDER, Workspace, exercise_in},
+    workspace::{Workspace, exercise_in},
 };
 
 #[derive(clap::Args)]
@@ -23,7 +21,7 @@ pub fn run(args: ListArgs) -> Result<Exit> {
     if args.json {
         // With no workspace yet, the paths are where `next` will put the files.
         let root = context.workspace().map(Workspace::root);
-        let root = path::absolute(root.unwrap_or(DEFAULT_FOLDER.as_ref()))?;
+        let root = root.map_or_else(Workspace::default_root, |root| Ok(root.to_owned()))?;
         let entry = |lesson: &Lesson| {
             json!({
                 "id": lesson.id,

@@ -29,6 +29,13 @@ pub struct File {
     pub text: Cow<'static, str>,
 }
 
+impl File {
+    /// Only the built-in course has relative paths.
+    pub fn is_built_in(&self) -> bool {
+        self.path.is_relative()
+    }
+}
+
 /// Files by lower-case path from the course's root, with `/` between the parts.
 ///
 /// An unreadable file is a problem only when a lesson needs it, so strays do no harm.
@@ -68,7 +75,6 @@ impl Files {
             .canonicalize()
             .or_cannot("open the course folder", root)?;
         let mut files = Self::default();
-        // Only the built-in course has relative paths.
         files.add_folder(&std::path::absolute(root)?, &real_root, Path::new(""))?;
         if files.below("lessons").next().is_none() && files.problems.is_empty() {
             bail!(
@@ -112,21 +118,6 @@ impl Files {
         Ok(())
     }
 
-    /// Adds an instructor's files. One in the place of a built-in file would change lessons that
-    /// `author verify` does not prove, so it is a problem.
-    pub fn extend(&mut self, other: Self) {
-        self.problems.extend(other.problems);
-        for (key, file) in other.by_key {
-            let depth = key.split('/').count();
-            match file {
-                Ok(added) if depth > 2 && self.by_key.contains_key(&key) => {
-                    self.problems.extend(clash(&key, &added.path));
-                }
-                file => drop(self.by_key.insert(key, file)),
-            }
-        }
-    }
-
     pub fn get(&self, key: &str) -> Result<Option<File>, Problem> {
         self.by_key.get(key).cloned().transpose()
     }
@@ -165,21 +156,6 @@ impl Files {
         }
         hash.digest()
     }
-}
-
-fn clash(key: &str, path: &Path) -> Option<Problem> {
-    Some(match key.split('/').collect::<Vec<_>>()[..] {
-        // The clash is reported for its lesson.
-        ["solutions", ..] => return None,
-        [_, _, "level.toml"] => Problem::new(path, "the built-in course has this level")
-            .help("remove this file to add lessons to that level, or rename the folder"),
-        [_, _, folder, _] if folder != "servers" => {
-            let id = super::id_of_folder(folder);
-            let message = format!("duplicate id `{id}`: the built-in course has it too");
-            Problem::new(path.parent()?, message).help("rename the folder")
-        }
-        _ => Problem::new(path, "the built-in course has a file of this name").help("rename it"),
-    })
 }
 
 fn key(path: &Path) -> String {

@@ -58,18 +58,34 @@ impl LevelFile {
         }
     }
 
-    /// The error is empty if the mistake is another level's.
-    pub fn level(&self, id: &str, all: &LevelFiles) -> Result<Level, Vec<Problem>> {
+    /// The error is empty if the mistake is another level's. A level of the course's own comes
+    /// before a built-in one of the same id.
+    pub fn level(
+        &self,
+        id: &str,
+        all: &LevelFiles,
+        built_in: &[Level],
+    ) -> Result<Level, Vec<Problem>> {
+        let mut inherited = Table::new();
         let mut chain = vec![self];
         while let Some(other) = &chain[chain.len() - 1].toml.dependencies_of {
             let problem = |message| Problem::at(&self.file, 0, "dependencies_of", message);
-            match all.get(other) {
+            let is_last = |level: &Self| std::ptr::eq(level, chain[chain.len() - 1]);
+            let own = all.get(other);
+            match own {
+                _ if let Some(base) = built_in.iter().find(|level| level.id == *other)
+                    && own.is_none_or(|own| own.as_ref().is_some_and(is_last)) =>
+                {
+                    inherited.clone_from(&base.dependencies);
+                    break;
+                }
                 _ if other == id => {
                     let problem = problem("this leads back to the level itself".to_owned());
                     return Err(vec![problem.help("name a level that lists its own crates")]);
                 }
                 None if chain.len() == 1 => {
-                    let others = all.keys().map(String::as_str).filter(|known| *known != id);
+                    let known = all.keys().chain(built_in.iter().map(|level| &level.id));
+                    let others = known.map(String::as_str).filter(|known| *known != id);
                     let problem = problem(format!("there is no level `{other}`"));
                     return Err(vec![problem.suggest(other, others)]);
                 }
@@ -77,18 +93,43 @@ impl LevelFile {
                 _ => return Err(Vec::new()),
             }
         }
-        let inherited_first = chain.iter().rev();
+        for level in chain.iter().rev() {
+            inherited.extend(level.toml.dependencies.clone());
+        }
         Ok(Level {
             id: id.to_owned(),
+            number: 0,
+            package: id.to_owned(),
+            file: self.file.clone(),
             title: self.toml.title.clone(),
             summary: self.toml.summary.clone(),
             recap: self.toml.recap.clone(),
-            dependencies: inherited_first
-                .flat_map(|level| level.toml.dependencies.clone())
-                .collect(),
+            dependencies: inherited,
             quiz: self.toml.quiz.clone(),
         })
     }
+}
+
+/// The needed crates that `present` lacks, or lacks features of.
+pub fn lacking(needed: &Table, present: &Table) -> Table {
+    fn version(spec: &Value) -> &Value {
+        spec.get("version").unwrap_or(spec)
+    }
+    fn features(spec: &Value) -> &[Value] {
+        let listed = spec.get("features").and_then(Value::as_array);
+        listed.map_or(&[], Vec::as_slice)
+    }
+    let has_defaults = |spec: &Value| spec.get("default-features") != Some(&false.into());
+    let suffices = |have: &Value, need: &Value| {
+        let is_there = |feature| features(have).contains(feature);
+        version(have) == version(need)
+            && have.get("package") == need.get("package")
+            && (has_defaults(have) || !has_defaults(need))
+            && features(need).iter().all(is_there)
+    };
+    let mut lacking = needed.clone();
+    lacking.retain(|name, need| present.get(name).is_none_or(|have| !suffices(have, need)));
+    lacking
 }
 
 /// Cargo would meet these only on a learner's machine, and would pass over an unknown key.

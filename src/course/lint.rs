@@ -36,6 +36,8 @@ pub fn lint(lesson: &Lesson, course: &Course) -> Vec<Problem> {
         problems: Vec::new(),
     };
     for (name, why) in mistakes {
+        let (last, _) = lesson.step_source(script.steps.len());
+        let file = parse::find(file, 0, name).map_or(last, |_| file);
         let from = parse::start_of(file, 0, "fresh");
         let problem = Problem::at(file, from, name, why.to_string());
         lint.problems.push(problem.help(FRESH_FORMS));
@@ -44,13 +46,14 @@ pub fn lint(lesson: &Lesson, course: &Course) -> Vec<Problem> {
     lint.known.set(REQUEST_ID.to_owned(), json!(0));
     let mut names = HashSet::new();
     for (place, step) in script.steps.iter().enumerate() {
-        lint.step = Some(place);
+        let (file, place) = lesson.step_source(place);
+        (lint.file, lint.step) = (file, Some(place));
         if !names.insert(&step.name) {
             lint.report(&step.name, "two steps have this name", "rename one");
         }
         lint.step(step);
     }
-    lint.step = None;
+    (lint.file, lint.step) = (file, None);
     lint.scene();
     lint.problems
 }

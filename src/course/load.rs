@@ -1,106 +1,51 @@
-//! Turns a course's files into levels and lessons.
+//! Turns one set of files, the built-in ones or an instructor's, into levels and lessons.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     path::{Path, PathBuf},
 };
 
 use anyhow::Result;
-use indexmap::IndexMap;
-use serde::Deserialize;
 
 use super::{
-    Course, CourseServer, File, Grading, Lesson, Problem, Problems,
+    Course, CourseServer, File, Lesson, Problem,
     files::Files,
-    level::{LevelFile, LevelFiles, bad_dependencies},
+    level::{LevelFile, LevelFiles},
     nearest,
-    parse::parse_toml,
-    script::{Call, Method, Script},
+    order::naturally,
+    script::ScriptHead,
 };
 
 const LESSON_FILES: [&str; 4] = ["lesson.md", "starter.rs", "check.toml", "expected.snap"];
 /// The names of cargo's own folders, which no binary can have, and that of the shared crates.
 const RESERVED_IDS: [&str; 5] = ["build", "deps", "examples", "incremental", "shared"];
 
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct CourseToml {
-    #[serde(default)]
-    standalone: bool,
-    compare_server: Option<String>,
-    compare_call: Option<Call>,
-    #[serde(default)]
-    points: IndexMap<String, f64>,
-    #[serde(default)]
-    allowed_crates: toml::Table,
-}
-
-impl Course {
-    /// The lessons that load, and the mistakes in those that do not.
-    pub fn open_leniently(folder: Option<&Path>) -> Result<(Course, Vec<Problem>)> {
-        let mut files = match folder {
-            Some(folder) => Files::in_folder(folder)?,
-            None => Files::built_in(),
-        };
-        let mut settings = course_toml(&files)?;
-        if folder.is_some() {
-            let built_in = Files::built_in();
-            let defaults = course_toml(&built_in)?;
-            settings.compare_call = settings.compare_call.or(defaults.compare_call);
-            if !settings.standalone {
-                settings.compare_server = settings.compare_server.or(defaults.compare_server);
-                let added = std::mem::replace(&mut files, built_in);
-                files.extend(added);
-            }
-        }
-        let mut loader = Loader {
-            course: Course {
-                compare_server: settings.compare_server,
-                compare_call: settings.compare_call.as_ref().map(Method::call),
-                lock: files.get("lessons/exercises.lock")?,
-                grading: Grading {
-                    points: settings.points,
-                    allowed_crates: settings.allowed_crates,
-                },
-                fingerprint: files.fingerprint(),
-                ..Course::default()
-            },
-            files: &files,
-            problems: files.problems.clone(),
-            folders_by_id: HashMap::new(),
-        };
-        loader.course.shared = loader.sources("lessons/shared").into_iter().collect();
-        loader.levels();
-        // A lesson that did not load would be reported again as one that does not exist.
-        if loader.problems.is_empty()
-            && let Some(file) = files.get("lessons/course.toml")?
-        {
-            loader.problems = loader.course.grading.problems(&loader.course, &file);
-        }
-        // Two ways can lead to one mistake, such as the files of a folder that is in the wrong place.
-        let mut problems = Vec::new();
-        for problem in loader.problems {
-            if !problems.contains(&problem) {
-                problems.push(problem);
-            }
-        }
-        Ok((loader.course, problems))
-    }
-}
-
-fn course_toml(files: &Files) -> Result<CourseToml> {
-    if let Some(file) = files.get("lessons/course.toml")? {
-        return Ok(parse_toml(&file).map_err(Problems)?);
-    }
-    // The file is optional, so a slip in its name would otherwise pass in silence.
-    let names = files.below("lessons").map(|(name, _)| name);
-    let tomls = names.filter(|name| !name.contains('/') && name.contains(".toml"));
-    match nearest("course.toml", tomls).zip(files.folder_path("lessons")) {
-        Some((name, folder)) => Err(Problem::new(&folder.join(name), "this file is not read")
-            .help("did you mean `course.toml`?")
-            .into()),
-        None => Ok(CourseToml::default()),
-    }
+/// Where the files add to `built_in`, a level may be one of its own, and a lesson with the id of
+/// one of its own takes from that whatever it lacks.
+pub fn load(
+    files: &Files,
+    built_in: Option<&Course>,
+    problems: &mut Vec<Problem>,
+) -> Result<Course> {
+    problems.extend(files.problems.iter().cloned());
+    let none = Course::default();
+    let mut loader = Loader {
+        files,
+        built_in: built_in.unwrap_or(&none),
+        course: Course {
+            lock: files.get("lessons/exercises.lock")?,
+            fingerprint: files.fingerprint(),
+            ..Course::default()
+        },
+        problems,
+        folders_by_id: HashMap::new(),
+        duplicates: Vec::new(),
+    };
+    loader.course.shared = loader.sources("lessons/shared").into_iter().collect();
+    loader.levels();
+    loader.claim_former_names();
+    loader.report_duplicates();
+    Ok(loader.course)
 }
 
 /// Whether a file makes its folder a lesson. In a numbered folder any does, however it is spelt.
@@ -115,24 +60,6 @@ fn marks_a_level(_: &str, file: &str) -> bool {
     }
 }
 
-/// The number before the dot in each level's positions. No two levels get the same one.
-fn level_numbers(ids: &[&str]) -> Vec<usize> {
-    let own = |id: &str| {
-        let digits = id.trim_start_matches(|c: char| !c.is_ascii_digit());
-        digits.parse::<u16>().ok().map(usize::from)
-    };
-    let mut numbers: Vec<usize> = Vec::new();
-    for (place, id) in ids.iter().enumerate() {
-        let wanted_later = |number| ids[place + 1..].iter().any(|id| own(id) == Some(number));
-        let mut number = own(id).unwrap_or(place + 1);
-        while numbers.contains(&number) || own(id) != Some(number) && wanted_later(number) {
-            number += 1;
-        }
-        numbers.push(number);
-    }
-    numbers
-}
-
 /// The folders in `parent` that hold a file of the wanted kind, in natural order.
 fn subfolders<'a>(
     files: &'a Files,
@@ -145,8 +72,7 @@ fn subfolders<'a>(
         .filter_map(|(folder, rest)| wanted(folder, rest).then_some(folder))
         .collect();
     folders.dedup();
-    // natord reads a leading zero as a fraction, which would put `09` before `2`.
-    folders.sort_by(|a, b| natord::compare(a.trim_start_matches('0'), b.trim_start_matches('0')));
+    folders.sort_by(|a, b| naturally(a, b));
     folders
 }
 
@@ -166,15 +92,47 @@ pub fn missing<'a>(folder: &Path, name: &str, present: impl Iterator<Item = &'a 
     }
 }
 
-struct Loader<'a> {
-    files: &'a Files,
-    course: Course,
-    problems: Vec<Problem>,
-    /// Levels and lessons share one set of names, since a target can be either.
-    folders_by_id: HashMap<String, PathBuf>,
+type SolutionFiles = BTreeMap<String, Result<File, Problem>>;
+
+/// A lesson's folder under `solutions`, and its files. It is matched by id, so that renumbering a
+/// lesson does not lose its solution.
+fn solution_files(files: &Files, level_folder: &str, name: &str) -> (String, SolutionFiles) {
+    let level = format!("solutions/{level_folder}");
+    let id = |folder: &str| id_of_folder(folder).replace('_', "-");
+    let mut folders = subfolders(files, &level, |_, _| true);
+    // An old version may have been left beside the one that has the lesson's number.
+    folders.sort_by_key(|other| *other != name);
+    let found = folders.into_iter().find(|other| id(other) == id(name));
+    let key = format!("{level}/{}", found.unwrap_or(name));
+    let own = files.below(&key);
+    let own = own.map(|(name, file)| (name.to_owned(), file.clone()));
+    (key.clone(), own.collect())
 }
 
-impl Loader<'_> {
+/// A course can have its own solution, variants or `grade.toml` for a built-in lesson.
+pub fn add_solution_files(lesson: &mut Lesson, files: &Files) {
+    let (key, own) = solution_files(files, &lesson.level, &lesson.folder_name);
+    if let Some(folder) = files.folder_path(&key)
+        && let Some(root) = folder.ancestors().nth(3)
+    {
+        lesson.folder = root.join(&lesson.folder);
+        lesson.solution_files.extend(own);
+        lesson.solution_folder = folder;
+    }
+}
+
+struct Loader<'a> {
+    files: &'a Files,
+    built_in: &'a Course,
+    course: Course,
+    problems: &'a mut Vec<Problem>,
+    /// Levels and lessons share one set of names, since a target can be either.
+    folders_by_id: HashMap<String, PathBuf>,
+    /// What is wrong, and where.
+    duplicates: Vec<(String, PathBuf)>,
+}
+
+impl<'a> Loader<'a> {
     fn keep<T>(&mut self, result: Result<T, Problem>) -> Option<T> {
         result.map_err(|problem| self.problems.push(problem)).ok()
     }
@@ -205,54 +163,74 @@ impl Loader<'_> {
 
     fn claim(&mut self, name: &str, folder: &Path) -> Option<String> {
         let id = name.replace('_', "-");
-        let problem = if let Some(help) = bad_id(&id) {
-            Problem::new(folder, format!("`{name}` cannot be an id")).help(help)
-        } else if let Some(first) = self.folders_by_id.get(&id) {
-            // A built-in folder has a relative path. The author can only rename their own.
-            let (theirs, other) = if folder.is_relative() {
-                (first.as_path(), folder)
-            } else {
-                (folder, first.as_path())
-            };
-            let other = if other.is_relative() {
-                "the built-in course".to_owned()
-            } else {
-                other.display().to_string()
-            };
-            Problem::new(theirs, format!("duplicate id `{id}`: {other} has it too"))
-                .help("rename the folder")
-        } else {
-            self.folders_by_id.insert(id.clone(), folder.to_owned());
-            return Some(id);
+        if let Some(help) = bad_id(&id) {
+            let problem = Problem::new(folder, format!("`{name}` cannot be an id"));
+            return self.keep(Err(problem.help(help)));
+        }
+        if let Some(first) = self.folders_by_id.get(&id) {
+            let (first, second) = (in_course(first), in_course(folder));
+            let message = format!("duplicate id `{id}`: {first} and {second} both have it");
+            self.duplicates.push((message, folder.to_owned()));
+            return None;
+        }
+        self.folders_by_id.insert(id.clone(), folder.to_owned());
+        Some(id)
+    }
+
+    /// A former name leads to one lesson, so nothing else can have it.
+    fn claim_former_names(&mut self) {
+        for lesson in &self.course.lessons {
+            for name in lesson.names().skip(1) {
+                let folder = lesson.folder.clone();
+                if let Some(other) = self.folders_by_id.insert(name.to_owned(), folder) {
+                    let (id, folder) = (&lesson.id, in_course(&other));
+                    let message = format!("`{name}` is a former name of {id}, but {folder} has it");
+                    self.duplicates.push((message, other));
+                }
+            }
+        }
+    }
+
+    /// As one problem, since an update that is unpacked over a course leaves many at once.
+    fn report_duplicates(&mut self) {
+        let Some((_, path)) = self.duplicates.first() else {
+            return;
         };
-        self.keep(Err(problem))
+        let lines: Vec<_> = self.duplicates.iter().map(|one| one.0.as_str()).collect();
+        self.problems
+            .push(Problem::new(path, lines.join("\n")).help(
+            "if you unpacked an update over this course, the old version has left folders behind.\n\
+             Delete the course's `lessons` and `solutions` folders, and unpack the update again.\n\
+             Your exercises and progress are not in those two.\n\
+             If you are the course's author, rename or remove one of each pair",
+        ));
     }
 
     fn levels(&mut self) {
-        let mut folders = subfolders(self.files, "lessons", marks_a_level);
-        // Otherwise an instructor's `extras` would come before the first level.
-        folders.sort_by_key(|name| !name.starts_with("level"));
         let (mut names, mut levels) = (Vec::new(), LevelFiles::new());
-        for name in folders {
-            if let Some((id, file)) = self.level_file(name) {
-                names.push(name);
-                levels.insert(id, file);
+        for name in subfolders(self.files, "lessons", marks_a_level) {
+            if let Some(id) = self.level_id(name) {
+                let key = format!("lessons/{name}");
+                let is_absent = matches!(self.files.get(&format!("{key}/level.toml")), Ok(None));
+                if !is_absent || self.built_in.level(&id).is_none() {
+                    let file = self.require(&key, "level.toml");
+                    let file = file.and_then(|file| self.keep_all(LevelFile::parse(file)));
+                    levels.insert(id.clone(), file);
+                }
+                names.push((name, id));
             }
         }
-        let numbers = level_numbers(&names);
-        for (((id, file), name), number) in levels.iter().zip(names).zip(numbers) {
-            let level = file
-                .as_ref()
-                .and_then(|file| self.keep_all(file.level(id, &levels)));
+        for (name, id) in names {
+            let built_in = &self.built_in.levels;
+            let read = |file: &LevelFile| self.keep_all(file.level(&id, &levels, built_in));
+            let level = levels.get(&id).and_then(Option::as_ref).and_then(read);
             let folders = subfolders(self.files, &format!("lessons/{name}"), marks_a_lesson);
-            let lesson = |(folder, place): (&str, usize)| {
-                self.lesson(name, id, folder, format!("{number}.{place}"))
-            };
-            let lessons: Vec<_> = folders.into_iter().zip(1..).filter_map(lesson).collect();
-            if let Some(level) = level {
-                self.course.levels.push(level);
+            let lesson = |folder| self.lesson(name, &id, folder);
+            let lessons: Vec<_> = folders.into_iter().filter_map(lesson).collect();
+            if level.is_some() || !levels.contains_key(&id) {
+                self.course.levels.extend(level);
                 self.course.lessons.extend(lessons);
-                self.servers(name, id);
+                self.servers(name, &id);
             }
         }
         for id in levels.keys().filter(|id| self.course.has_crate(id)) {
@@ -263,82 +241,108 @@ impl Loader<'_> {
         }
     }
 
-    fn level_file(&mut self, name: &str) -> Option<(String, Option<LevelFile>)> {
+    fn level_id(&mut self, name: &str) -> Option<String> {
         let key = format!("lessons/{name}");
         let folder = self.files.folder_path(&key)?;
         if let Ok(Some(_)) = self.files.get(&format!("{key}/check.toml")) {
             let problem = Problem::new(&folder, "this lesson is not in a level");
             return self.keep(Err(problem.help("a lesson's folder is lessons/LEVEL/NN-ID")));
         }
-        let id = self.claim(name, &folder)?;
-        let file = self.require(&key, "level.toml");
-        let file = file.and_then(|file| self.keep_all(LevelFile::parse(file)));
-        Some((id, file))
+        self.claim(name, &folder)
     }
 
     fn servers(&mut self, level_folder: &str, level: &str) {
         for (name, source) in self.sources(&format!("lessons/{level_folder}/servers")) {
             if let Some(first) = self.course.server(&name) {
-                let theirs = if source.path.is_relative() {
-                    &first.source.path
-                } else {
-                    &source.path
-                };
-                let problem = Problem::new(theirs, "another level has a server of this name");
-                self.problems.push(problem.help("rename the file"));
+                let (first, second) = (in_course(&first.source.path), in_course(&source.path));
+                let message = format!("duplicate server `{name}`: {first} and {second}");
+                self.duplicates.push((message, source.path));
+                continue;
             }
             self.course.servers.push(CourseServer {
                 name,
                 level: level.to_owned(),
                 source,
+                own_crates: None,
             });
         }
     }
 
-    fn lesson(
-        &mut self,
-        level_folder: &str,
-        level: &str,
-        name: &str,
-        position: String,
-    ) -> Option<Lesson> {
+    /// The built-in lesson that a folder changes. A folder that is a whole lesson with a check of
+    /// its own changes none: it may be older than the built-in one, and have only its id.
+    fn changed_lesson(&self, key: &str, id: &str) -> Option<&'a Lesson> {
+        let original = self.built_in.lesson(id)?;
+        let own = |name: &str| self.files.get(&format!("{key}/{name}")).ok().flatten();
+        let is_whole = own("lesson.md")
+            .and(own("starter.rs"))
+            .and(own("check.toml"));
+        let is_other = is_whole.is_some_and(|check| check.text != original.script_file.text);
+        (!is_other).then_some(original)
+    }
+
+    /// The folder's own file, or else the built-in lesson's.
+    fn own_or(&mut self, key: &str, name: &str, original: Option<&File>) -> Option<File> {
+        let others = self.files.below(key).map(|(other, _)| other);
+        let is_misspelt = others
+            .filter(|other| !LESSON_FILES.contains(other))
+            .any(|other| {
+                strsim::damerau_levenshtein(other, name) <= 2 || other == format!("{name}.txt")
+            });
+        match self.files.get(&format!("{key}/{name}")) {
+            Ok(None) if original.is_some() && !is_misspelt => original.cloned(),
+            _ => self.require(key, name),
+        }
+    }
+
+    fn lesson(&mut self, level_folder: &str, level: &str, name: &str) -> Option<Lesson> {
         let key = format!("lessons/{level_folder}/{name}");
         let folder = self.files.folder_path(&key)?;
         let id = self.claim(id_of_folder(name), &folder);
-        let [text, starter, script_file] =
-            ["lesson.md", "starter.rs", "check.toml"].map(|name| self.require(&key, name));
+        let original = id.as_ref().and_then(|id| self.changed_lesson(&key, id));
+        let text = self.own_or(&key, "lesson.md", original.map(|one| &one.text));
+        let starter = self.own_or(&key, "starter.rs", original.map(|one| &one.starter));
+        let script_file = self.own_or(&key, "check.toml", original.map(|one| &one.script_file));
         let snapshot = self.keep(self.files.get(&format!("{key}/expected.snap")));
         let script_file = script_file?;
-        let script: Script = self.keep_all(parse_toml(&script_file))?;
-        let refused = bad_dependencies(&script.dependencies, &script_file);
-        if !refused.is_empty() {
-            return self.keep_all(Err(refused));
-        }
+        let (head, script) = self.keep_all(ScriptHead::read(&script_file))?;
 
-        // Matched by id, so that renumbering a lesson does not lose its solution.
-        let solutions = format!("solutions/{level_folder}");
-        let solution_name = subfolders(self.files, &solutions, |_, _| true)
-            .into_iter()
-            .find(|other| id_of_folder(other) == id_of_folder(name))
-            .unwrap_or(name);
-        let solution_key = format!("{solutions}/{solution_name}");
-        let root = folder.ancestors().nth(3)?;
-        let solution_files = self.files.below(&solution_key);
-        let solution_files = solution_files.map(|(name, file)| (name.to_owned(), file.clone()));
+        let (solution_key, own_solution) = solution_files(self.files, level_folder, name);
+        let mut solution_files = original.map_or(BTreeMap::new(), |one| one.solution_files.clone());
+        solution_files.extend(own_solution);
+        // A folder with no number changes a built-in lesson where it stands.
+        let in_place = original.filter(|one| one.level == level && id_of_folder(name) == name);
         Some(Lesson {
             id: id?,
             level: level.to_owned(),
-            position,
+            level_package: String::new(),
+            position: String::new(),
+            folder_name: in_place.map_or(name, |one| &one.folder_name).to_owned(),
+            is_built_in: original.is_some() || folder.is_relative(),
             text: text?,
             starter: starter?,
+            head,
             script,
             script_file,
-            snapshot: snapshot?,
-            solution_folder: root.join(&solution_key),
-            solution_files: solution_files.collect(),
+            snapshot: snapshot?.or_else(|| original?.snapshot.clone()),
+            solution_folder: folder.ancestors().nth(3)?.join(solution_key),
+            solution_files,
+            grade_steps: None,
+            withholds_solution: false,
+            withholds_hints: false,
             folder,
         })
     }
+}
+
+/// A path from the course's `lessons` folder on.
+fn in_course(path: &Path) -> String {
+    let is_top = |folder: &&Path| {
+        let name = folder.file_name().unwrap_or_default();
+        name.eq_ignore_ascii_case("lessons")
+    };
+    let root = path.ancestors().skip(1).find(is_top).and_then(Path::parent);
+    let short = root.and_then(|root| path.strip_prefix(root).ok());
+    short.unwrap_or(path).display().to_string()
 }
 
 fn is_id(name: &str) -> bool {

@@ -1,23 +1,25 @@
 //! Finds and parses lessons, embedded or on disk. Nothing here names one.
 
+mod combine;
 mod files;
+mod grade_steps;
 mod grading;
 mod level;
 mod lint;
 mod load;
+mod open;
+mod order;
 mod parse;
 mod problem;
 pub mod script;
+mod settings;
 mod target;
 pub mod task;
 pub mod template;
 pub mod values;
 pub mod variants;
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Result, bail};
 use serde::Deserialize;
@@ -25,6 +27,7 @@ use serde::Deserialize;
 pub use self::{
     files::{File, clean},
     grading::Grading,
+    level::lacking,
     load::{bad_id, id_of_folder},
     problem::{Problem, Problems, nearest},
 };
@@ -48,6 +51,11 @@ pub struct Course {
 #[derive(Debug)]
 pub struct Level {
     pub id: String,
+    /// Before the dot in its lessons' positions.
+    number: usize,
+    /// The name of its Cargo package.
+    pub package: String,
+    pub file: File,
     pub title: String,
     pub summary: String,
     pub recap: String,
@@ -69,13 +77,23 @@ pub struct Question {
 pub struct Lesson {
     pub id: String,
     pub level: String,
+    pub level_package: String,
     /// Such as `2.3`.
     pub position: String,
+    /// Relative only for a built-in lesson that the course does not touch.
     pub folder: PathBuf,
+    /// What it is sorted by.
+    folder_name: String,
+    /// Still so when the course replaces some of its files.
+    pub is_built_in: bool,
     pub text: File,
     pub starter: File,
-    pub script: script::Script,
+    head: script::ScriptHead,
+    pub script: script::LazyScript,
     pub script_file: File,
+    pub withholds_solution: bool,
+    pub withholds_hints: bool,
+    grade_steps: Option<grade_steps::GradeSteps>,
     snapshot: Option<File>,
     solution_folder: PathBuf,
     solution_files: BTreeMap<String, Result<File, Problem>>,
@@ -88,17 +106,11 @@ pub struct CourseServer {
     pub name: String,
     pub level: String,
     pub source: File,
+    /// Where those would not do, as when the course leaves its level out.
+    pub own_crates: Option<toml::Table>,
 }
 
 impl Course {
-    /// The built-in course, or the one in `folder`. Any mistake in it is an error.
-    pub fn open(folder: Option<&Path>) -> Result<Self> {
-        match Self::open_leniently(folder)? {
-            (course, problems) if problems.is_empty() => Ok(course),
-            (_, problems) => Err(Problems(problems).into()),
-        }
-    }
-
     pub fn level(&self, id: &str) -> Option<&Level> {
         self.levels.iter().find(|level| level.id == id)
     }
@@ -117,6 +129,21 @@ impl Course {
         self.servers.iter().find(|server| server.name == name)
     }
 
+    /// The first lesson in a server's level that talks to it.
+    pub fn first_user<'a>(&'a self, server: &'a CourseServer) -> Option<&'a Lesson> {
+        self.lessons_of(&server.level)
+            .find(|one| one.talks_to(server))
+    }
+
+    /// What a server is built with in its level, if the course has that.
+    fn server_crates(&self, server: &CourseServer) -> Option<toml::Table> {
+        let mut crates = self.level(&server.level)?.dependencies.clone();
+        if let Some(lesson) = self.first_user(server) {
+            crates.extend(lesson.script.dependencies.clone());
+        }
+        Some(crates)
+    }
+
     /// Whether exercises are built with a crate of this name. Cargo could not tell it from a
     /// level of the same name.
     pub fn has_crate(&self, name: &str) -> bool {
@@ -125,7 +152,9 @@ impl Course {
         let lock = self.lock.as_ref().map_or("", |lock| &lock.text);
         let locked = lock.split(&entry).skip(1).any(is_published);
         let of_levels = self.levels.iter().map(|level| &level.dependencies);
-        let of_lessons = self.lessons.iter().map(|one| &one.script.dependencies);
+        // The crates of the built-in ones are in the lock file.
+        let own = self.lessons.iter().filter(|one| !one.is_built_in);
+        let of_lessons = own.map(|one| &one.script.dependencies);
         let mut named = of_levels.chain(of_lessons);
         locked || self.shared.contains_key(name) || named.any(|crates| crates.contains_key(name))
     }
@@ -146,7 +175,23 @@ impl Course {
 
 impl Lesson {
     pub fn title(&self) -> &str {
-        &self.script.title
+        &self.head.title
+    }
+
+    /// Its id, and then those that it had before.
+    pub fn names(&self) -> impl Iterator<Item = &str> + Clone {
+        let former = self.head.former_ids.iter().filter(|id| **id != self.id);
+        std::iter::once(&self.id).chain(former).map(String::as_str)
+    }
+
+    /// The number of its folder.
+    pub fn number(&self) -> Option<u32> {
+        self.folder_name.split(['-', '_']).next()?.parse().ok()
+    }
+
+    fn talks_to(&self, server: &CourseServer) -> bool {
+        let mut used = self.script.servers.values();
+        used.any(|used| used.source == server.name)
     }
 
     /// Its position and id, as lists show it.
@@ -156,14 +201,19 @@ impl Lesson {
 
     /// A mistake at a key or string of the step at this place in the script.
     pub fn step_problem(&self, place: usize, text: &str, message: impl Into<String>) -> Problem {
-        let from = parse::start_of_entry(&self.script_file, "step", place);
-        Problem::at(&self.script_file, from, text, message)
+        let (file, place) = self.step_source(place);
+        Problem::at(
+            file,
+            parse::start_of_entry(file, "step", place),
+            text,
+            message,
+        )
     }
 
     pub fn snapshot_path(&self) -> PathBuf {
         match &self.snapshot {
-            Some(file) => file.path.clone(),
-            None => self.folder.join("expected.snap"),
+            Some(file) if !file.is_built_in() => file.path.clone(),
+            _ => self.folder.join("expected.snap"),
         }
     }
 
@@ -181,6 +231,9 @@ impl Lesson {
     /// For a learner, to whom a missing solution is no mistake in the course.
     pub fn solution_source(&self) -> Result<&str> {
         match self.solution() {
+            _ if self.withholds_solution => {
+                bail!("this course withholds the solution to {}", self.id)
+            }
             Ok(file) => Ok(&file.text),
             Err(problem) if problem.path.exists() => Err(problem.into()),
             Err(_) => bail!(
@@ -188,6 +241,11 @@ impl Lesson {
                 self.id
             ),
         }
+    }
+
+    /// Every file of its folder under `solutions`.
+    pub fn solution_files(&self) -> impl Iterator<Item = &File> {
+        self.solution_files.values().flatten()
     }
 
     fn solution_file(&self, name: &str) -> Result<&File, Problem> {

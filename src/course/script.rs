@@ -1,6 +1,7 @@
 //! `check.toml`: a lesson's conversation. docs/lesson-format.md describes every key.
 
 mod action;
+mod head;
 mod named;
 mod observation;
 mod short;
@@ -18,6 +19,7 @@ pub use self::{
         Action, Await, Call, Concurrent, Drawing, Method, ModelCall, ModelRule, RawHttp, Run,
         Sending, Together,
     },
+    head::{LazyScript, ScriptHead},
     named::ListOr,
     observation::{Observation, Summary},
     short::Short,
@@ -29,6 +31,9 @@ use super::values::Fresh;
 #[serde(deny_unknown_fields)]
 pub struct Script {
     pub title: String,
+    /// The ids that the lesson had before.
+    #[serde(default)]
+    formerly: ListOr<String>,
     pub program: ProgramKind,
     /// Markdown, shown after a pass.
     pub recap: Option<String>,

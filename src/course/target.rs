@@ -19,7 +19,8 @@ impl Course {
         let (folder, name) = folder_and_name(target);
         let (folder, name) = (self.level(&folder), name.as_str());
         let found = self.lessons.iter().find(|lesson| {
-            [name, id_of_folder(name)].contains(&lesson.id.as_str()) || lesson.position == name
+            let is_named = |known| known == name || known == id_of_folder(name);
+            lesson.names().any(is_named) || lesson.position == name
         });
         let ids = self.lessons.iter().map(|lesson| lesson.id.as_str());
         let levels = self.levels.iter().map(|level| level.id.as_str());

@@ -60,11 +60,18 @@ pub fn directions(rows: &[(&str, String)]) -> String {
 }
 
 pub fn work_on(lesson: &Lesson, exercise: &Path) -> String {
-    directions(&[
+    let mut rows = vec![
         ("Edit", text::path(exercise)),
         ("Check", format!("workbook check {}", lesson.id)),
-        ("Stuck?", format!("workbook hint {}", lesson.id)),
-    ])
+    ];
+    if !lesson.withholds_hints {
+        rows.push(("Stuck?", format!("workbook hint {}", lesson.id)));
+    }
+    directions(&rows)
+}
+
+pub fn hints_withheld(lesson: &Lesson) -> String {
+    format!("This course withholds the hints for {}.\n", lesson.id)
 }
 
 pub fn passed_before(lesson: &Lesson) -> String {
@@ -86,9 +93,13 @@ pub fn hint(hints: &Hints, number: usize, width: usize) -> String {
 
 pub fn hints(lesson: &Lesson, hints: &Hints) -> String {
     let id = &lesson.id;
+    if lesson.withholds_hints {
+        let task = ("The task is in", format!("workbook show {id}"));
+        return hints_withheld(lesson) + &directions(&[task]);
+    }
     let next = if hints.shown < hints.all.len() {
         ("More", format!("workbook hint {id}"))
-    } else if lesson.solution().is_err() || hints.language != Language::Rust {
+    } else if lesson.solution_source().is_err() || hints.language != Language::Rust {
         (
             "No more hints. The task is in",
             format!("workbook show {id}"),

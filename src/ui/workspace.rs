@@ -28,6 +28,21 @@ pub fn notice(notice: &Notice) -> String {
         Notice::Moved { lesson, to } => {
             format!("{lesson} has moved, and your file with it, to {to}.")
         }
+        Notice::Renamed { from, to } => {
+            format!("{from} is now called {to}. Your file and your progress have gone with it.")
+        }
+        Notice::TwoFiles { unused, used } => format!(
+            "A lesson was renamed, and you have work under both names. {} is what counts now, and \
+             {} is kept.",
+            text::path(used),
+            text::path(unused)
+        ),
+        Notice::Follows(course) => {
+            format!(
+                "This workspace now follows the course in {}.",
+                text::path(course)
+            )
+        }
         Notice::Removed(id) => {
             format!("{id} is no longer in the course. Its file and its progress are kept.")
         }

@@ -80,7 +80,7 @@ impl Workspace {
         Ok(bytes.filter(|bytes| decode(bytes) != lesson.starter.text))
     }
 
-    fn backup_folder(&self, lesson: &Lesson) -> PathBuf {
+    pub(super) fn backup_folder(&self, lesson: &Lesson) -> PathBuf {
         self.root.join(RECORDS).join("backups").join(&lesson.id)
     }
 

@@ -36,6 +36,21 @@ struct SavedCommand {
     is_begun: bool,
 }
 
+impl SavedCommands {
+    /// Whether anything changed. The command goes on naming the files that the learner has.
+    pub(super) fn rename(&mut self, former: &str, lesson: &Lesson) -> bool {
+        let Some(mut command) = self.lessons.remove(former) else {
+            return false;
+        };
+        command.is_begun |= command.words.iter().any(|word| word.contains(PLACEHOLDER));
+        for word in &mut command.words {
+            *word = word.replace(PLACEHOLDER, former);
+        }
+        self.lessons.entry(lesson.id.clone()).or_insert(command);
+        true
+    }
+}
+
 impl Stored for SavedCommands {
     const FILE: &'static str = "commands.json";
     const FORMAT: u32 = 1;

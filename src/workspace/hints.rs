@@ -27,7 +27,9 @@ pub fn next_hint<'a>(
         .context("this lesson has no steps")?;
     progress.record_failure(lesson, Some(&step.name));
     let mut hints = lesson.script.hints_for(step);
-    if language != Language::Rust {
+    if lesson.withholds_hints {
+        hints.clear();
+    } else if language != Language::Rust {
         // The first is about the wire, and the others about Rust.
         hints.truncate(1);
     }

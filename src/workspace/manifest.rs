@@ -1,13 +1,13 @@
 //! The workspace's Cargo manifests. They are edited and not rewritten, so the learner's own
 //! dependencies and settings stay.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, Value, value};
 
 use crate::{
-    course::{Course, CourseServer, Lesson, script::ServerSpec},
+    course::{Course, CourseServer, Lesson},
     program::Binary,
 };
 
@@ -37,7 +37,7 @@ pub struct Package {
 
 pub fn binary(lesson: &Lesson) -> Binary {
     let package = if lesson.script.dependencies.is_empty() {
-        lesson.level.clone()
+        lesson.level_package.clone()
     } else {
         format!("{}-{}", lesson.level, lesson.id)
     };
@@ -58,14 +58,14 @@ pub fn folder(lesson: &Lesson) -> String {
 
 /// A server shares the package of its first lesson, whose crates may go beyond the level's.
 pub fn server_binary(course: &Course, server: &CourseServer) -> Binary {
-    let is_it = |used: &ServerSpec| used.source == server.name;
-    let mut lessons = course.lessons_of(&server.level);
-    let first_user = lessons.find(|lesson| lesson.script.servers.values().any(is_it));
-    Binary {
-        package: first_user.map_or(server.level.clone(), |lesson| binary(lesson).package),
-        // No lesson id has an underscore.
-        name: format!("server_{}", server.name),
-    }
+    // No lesson id has an underscore.
+    let name = format!("server_{}", server.name);
+    let package = match (course.first_user(server), course.level(&server.level)) {
+        (Some(lesson), _) if server.own_crates.is_none() => binary(lesson).package,
+        (_, Some(level)) if server.own_crates.is_none() => level.package.clone(),
+        _ => name.clone(),
+    };
+    Binary { package, name }
 }
 
 pub fn server_path(server: &CourseServer) -> String {
@@ -73,43 +73,76 @@ pub fn server_path(server: &CourseServer) -> String {
 }
 
 pub fn packages(course: &Course) -> Vec<Package> {
+    let package = |name: String, folder: String, crates: toml::Table, mut binaries: Vec<_>| {
+        let up = "../".repeat(folder.split('/').count());
+        for server in &course.servers {
+            let binary = server_binary(course, server);
+            if binary.package == name {
+                binaries.push((binary.name, up.clone() + &server_path(server)));
+            }
+        }
+        Package {
+            name,
+            folder,
+            dependencies: with_shared(course, &crates, &up),
+            binaries,
+        }
+    };
     let mut packages = Vec::new();
     for level in &course.levels {
-        let package = |name: String, folder: String, extra: &toml::Table, mut binaries: Vec<_>| {
-            let up = "../".repeat(folder.split('/').count());
-            for server in &course.servers {
-                let binary = server_binary(course, server);
-                if binary.package == name {
-                    binaries.push((binary.name, up.clone() + &server_path(server)));
-                }
-            }
-            let by_path =
-                |name: &String| (name.clone(), format!("{{ path = \"{up}course/{name}\" }}"));
-            let crates = level.dependencies.iter().chain(extra);
-            let crates = crates.map(|(name, spec)| (name.clone(), spec.to_string()));
-            Package {
-                name,
-                folder,
-                dependencies: crates.chain(course.shared.keys().map(by_path)).collect(),
-                binaries,
-            }
-        };
         let mut binaries = Vec::new();
         for lesson in course.lessons_of(&level.id) {
-            let (id, crates) = (&lesson.id, &lesson.script.dependencies);
-            if crates.is_empty() {
+            let id = &lesson.id;
+            if lesson.script.dependencies.is_empty() {
                 binaries.push((id.clone(), format!("{id}.rs")));
             } else {
+                let mut crates = level.dependencies.clone();
+                crates.extend(lesson.script.dependencies.clone());
                 let own = vec![(id.clone(), format!("../{id}.rs"))];
                 packages.push(package(binary(lesson).package, folder(lesson), crates, own));
             }
         }
-        let folder = format!("exercises/{}", level.id);
-        let none = toml::Table::new();
-        packages.push(package(level.id.clone(), folder, &none, binaries));
+        let (folder, crates) = (
+            format!("exercises/{}", level.id),
+            level.dependencies.clone(),
+        );
+        packages.push(package(level.package.clone(), folder, crates, binaries));
+    }
+    for server in &course.servers {
+        if let Some(crates) = server.own_crates.clone() {
+            let name = server_binary(course, server).package;
+            let folder = format!("{SERVERS}{}", server.name);
+            packages.push(package(name, folder, crates, Vec::new()));
+        }
     }
     packages.retain(|package| !package.binaries.is_empty());
     packages
+}
+
+/// `crates`, and each shared crate whose name they leave free. An entry that has only a `package`
+/// is a shared crate under another name. `up` leads to the workspace's root.
+fn with_shared(course: &Course, crates: &toml::Table, up: &str) -> Dependencies {
+    let mut shared: BTreeSet<_> = course.shared.keys().map(String::as_str).collect();
+    let mut all = Dependencies::new();
+    for (name, spec) in crates {
+        shared.retain(|other| other.replace('-', "_") != name.replace('-', "_"));
+        let spec = match spec.get("package").and_then(toml::Value::as_str) {
+            Some(real) if spec.get("version").is_none() => {
+                shared.remove(real);
+                format!("{{ path = \"{up}course/{real}\", package = \"{real}\" }}")
+            }
+            _ => spec.to_string(),
+        };
+        all.insert(name.clone(), spec);
+    }
+    let by_path = |name: &str| {
+        (
+            name.to_owned(),
+            format!("{{ path = \"{up}course/{name}\" }}"),
+        )
+    };
+    all.extend(shared.into_iter().map(by_path));
+    all
 }
 
 fn package_header(name: &str) -> String {
@@ -196,6 +229,13 @@ impl Package {
     pub fn manifest(&self, previous: &PreviousManifest) -> Result<String> {
         let blank = package_header(&self.name) + "\n[dependencies]\n";
         let mut manifest: DocumentMut = previous.text.unwrap_or(&blank).parse()?;
+        if let Some(header) = manifest
+            .get_mut("package")
+            .and_then(Item::as_table_like_mut)
+            && header.get("name").and_then(Item::as_str) != Some(&self.name)
+        {
+            set(header, "name", (&self.name).into());
+        }
         let dependencies = manifest
             .entry("dependencies")
             .or_insert(toml_edit::table())

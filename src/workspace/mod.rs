@@ -7,23 +7,26 @@ mod hints;
 mod install;
 mod lock;
 mod manifest;
+mod place;
 mod progress;
+mod renames;
 mod store;
 mod sync;
 
 use std::{
     cell::RefCell,
-    env, fs,
+    fs,
     path::{self, Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Result, anyhow, bail};
 
 pub use self::{
     backups::Undone,
     commands::OwnProgram,
     files::write_atomically,
     hints::{Hints, next_hint},
+    place::course_here,
     progress::{LessonProgress, Progress, Status},
 };
 use self::{
@@ -40,6 +43,8 @@ const RECORDS: &str = ".workbook";
 pub struct Workspace {
     root: PathBuf,
     course: Course,
+    /// `None` for the built-in course, and in a scratch workspace.
+    course_folder: Option<PathBuf>,
     is_scratch: bool,
     /// Always empty in a scratch workspace, so `grade` and `author` never run one.
     commands: RefCell<SavedCommands>,
@@ -57,6 +62,17 @@ pub enum Notice {
         lesson: String,
         to: String,
     },
+    Renamed {
+        from: String,
+        to: String,
+    },
+    /// A renamed lesson has work under both names.
+    TwoFiles {
+        unused: PathBuf,
+        used: PathBuf,
+    },
+    /// The workspace has taken up the course that it is in.
+    Follows(PathBuf),
     Removed(String),
     /// A file that held something other than what the course had put there.
     Replaced {
@@ -104,14 +120,6 @@ impl Workspace {
         folder.join(RECORDS).is_dir()
     }
 
-    /// The root of the workspace in this folder, above it, or in the default sub-folder.
-    pub fn find() -> Result<Option<PathBuf>> {
-        let here = env::current_dir().context("cannot tell which folder this is")?;
-        let above = here.ancestors().map(Path::to_owned);
-        let mut places = above.chain([here.join(DEFAULT_FOLDER)]);
-        Ok(places.find(|folder| Self::is_at(folder)))
-    }
-
     /// Creates a workspace, or mends one. `course` replaces the course that it follows.
     pub fn init(folder: &Path, course: Option<&Path>) -> Result<Self> {
         let root = path::absolute(folder)?;
@@ -122,8 +130,10 @@ impl Workspace {
                 root.display()
             );
         }
+        let (here, is_new) = (path::absolute(".")?, !Self::is_at(&root));
+        let around = || Course::around(&root).or(Course::around(&here));
         // A course with mistakes must not leave half a workspace behind.
-        let chosen = match course {
+        let chosen = match course.or_else(|| around().filter(|_| is_new)) {
             Some(folder) => {
                 let course = Course::open(Some(folder))?;
                 Some((folder.canonicalize()?, course))
@@ -145,6 +155,7 @@ impl Workspace {
         let workspace = Self {
             root: path::absolute(root)?,
             course,
+            course_folder: None,
             is_scratch: true,
             commands: RefCell::default(),
             notices: RefCell::default(),
@@ -175,30 +186,33 @@ impl Workspace {
             );
         }
         let mut state: WorkspaceState = store::read(&root, &notices)?;
-        let course = match chosen {
-            Some((folder, course)) => {
-                state.course = Some(folder);
-                course
+        let (course_folder, course) = match chosen {
+            Some((folder, course)) => (Some(folder), course),
+            None => {
+                let folder = place::followed(&root, state.course.as_deref())?;
+                let course = Course::open(folder.as_deref())?;
+                (folder, course)
             }
-            None if let Some(gone) = state.course.as_ref().filter(|folder| !folder.is_dir()) => {
-                bail!(
-                    "this workspace follows the course in {}, which is not there\n\
-                 If it has moved, run `workbook init --course NEW-PLACE` in {}.\n\
-                 To go back to the built-in course, delete {}.",
-                    gone.display(),
-                    root.display(),
-                    root.join(RECORDS).join(WorkspaceState::FILE).display()
-                )
-            }
-            None => Course::open(state.course.as_deref())?,
         };
+        let stored = course_folder
+            .as_ref()
+            .map(|one| place::as_stored(&root, one));
+        let is_taken_up = state.course.is_none() && !mend;
         let workspace = Self {
             commands: RefCell::new(store::read(&root, &notices)?),
             root,
             course,
+            course_folder,
             is_scratch: false,
             notices,
         };
+        if let Some(folder) = &workspace.course_folder {
+            place::remember(&workspace.root, folder);
+            if is_taken_up {
+                workspace.notify(Notice::Follows(folder.clone()));
+            }
+        }
+        state.follow(stored);
         match workspace.sync(state, mend) {
             Err(_) if !mend && workspace.is_read_only() => workspace.notify(Notice::ReadOnly),
             synced => synced?,
@@ -220,6 +234,10 @@ impl Workspace {
 
     pub fn course(&self) -> &Course {
         &self.course
+    }
+
+    pub fn course_folder(&self) -> Option<&Path> {
+        self.course_folder.as_deref()
     }
 
     pub fn take_notices(&self) -> Vec<Notice> {

@@ -84,6 +84,23 @@ impl Progress {
         first(Status::Todo).or_else(|| first(Status::Skipped))
     }
 
+    /// Whether anything changed. A pass under either name stands.
+    pub(super) fn rename(&mut self, former: &str, lesson: &Lesson) -> bool {
+        let Some(old) = self.lessons.remove(former) else {
+            return false;
+        };
+        let entry = self.entry(lesson);
+        if old.status == Status::Passed || *entry == LessonProgress::default() {
+            *entry = old;
+        }
+        for id in self.last_failed.iter_mut().chain(&mut self.last_skipped) {
+            if id == former {
+                id.clone_from(&lesson.id);
+            }
+        }
+        true
+    }
+
     pub fn skip(&mut self, lesson: &Lesson) {
         self.entry(lesson).status = Status::Skipped;
         self.last_skipped = Some(lesson.id.clone());

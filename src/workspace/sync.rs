@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     fs,
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
@@ -24,8 +24,11 @@ const GITIGNORE: &str = "/target\n/.workbook/lock\n";
 /// What the course last put into the workspace.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct WorkspaceState {
-    /// `None` is the built-in course.
+    /// From the workspace's root, or absolute. `None` is the built-in course.
     pub course: Option<PathBuf>,
+    /// That is worth a write, even if the course is only in another place.
+    #[serde(skip)]
+    has_new_course: bool,
     fingerprint: String,
     lock_hash: Option<String>,
     /// Hashes of what the course last wrote under `course/`, by path.
@@ -53,6 +56,30 @@ impl Stored for WorkspaceState {
 }
 
 impl WorkspaceState {
+    pub(super) fn follow(&mut self, course: Option<PathBuf>) {
+        self.has_new_course = self.course != course;
+        self.course = course;
+    }
+
+    pub(super) fn exercise_path(&self, id: &str) -> Option<&str> {
+        Some(&self.exercises.get(id)?.path)
+    }
+
+    /// Whether the file is a starter that the course gave for this id.
+    pub(super) fn is_untouched(&self, id: &str, file: &Path) -> bool {
+        let present = read_text(file).map(|text| hash(&text));
+        let known = self.exercises.get(id).zip(present);
+        known.is_some_and(|(known, now)| now == known.written_hash || now == known.starter_hash)
+    }
+
+    /// The record goes with the file, if that has moved.
+    pub(super) fn rename(&mut self, former: &str, lesson: &Lesson, has_moved: bool) {
+        if let Some(mut record) = self.exercises.remove(former).filter(|_| has_moved) {
+            (record.path, record.removed) = (exercise_path(lesson), false);
+            self.exercises.insert(lesson.id.clone(), record);
+        }
+    }
+
     /// The folder of the package that built each lesson, by lesson id.
     fn package_folders(&self) -> BTreeMap<String, String> {
         let home = |(id, exercise): (&String, &ExerciseRecord)| {
@@ -65,11 +92,11 @@ impl WorkspaceState {
     }
 
     /// The lines that the course has put into manifests, and so may take out.
-    fn manifest_lines(&self) -> BTreeSet<String> {
+    fn manifest_lines(&self, lessons: &BTreeSet<String>) -> BTreeSet<String> {
         let crates = self.packages.values().flatten();
         let crates = crates.map(|(name, spec)| format!("{name} = {spec}"));
         let members = self.packages.keys().map(|folder| format!("\"{folder}\""));
-        let binaries = self.exercises.keys().flat_map(|id| {
+        let binaries = lessons.iter().flat_map(|id| {
             [
                 "[[bin]]".to_owned(),
                 format!("name = \"{id}\""),
@@ -90,12 +117,22 @@ impl Workspace {
     pub(super) fn sync(&self, mut state: WorkspaceState, mend: bool) -> Result<()> {
         let version = env!("CARGO_PKG_VERSION");
         let fingerprint = format!("{version}-{:016x}", self.course.fingerprint);
-        if state.fingerprint == fingerprint && !mend && self.has_scaffold(&state) {
+        let is_same = state.fingerprint == fingerprint && !state.has_new_course;
+        if is_same && !mend && self.has_scaffold(&state) {
             return Ok(());
         }
         let is_new = state.fingerprint.is_empty();
         let mut notices = Vec::new();
-        let package_folders = state.package_folders();
+        let mut package_folders = state.package_folders();
+        for lesson in &self.course.lessons {
+            let mut names = lesson.names();
+            if let Some(folder) = names.find_map(|name| package_folders.remove(name)) {
+                package_folders.insert(lesson.id.clone(), folder);
+            }
+        }
+        if !self.is_scratch {
+            self.follow_renames(&mut state)?;
+        }
         for lesson in &self.course.lessons {
             self.sync_exercise(lesson, &mut state, &mut notices)?;
         }
@@ -242,7 +279,10 @@ impl Workspace {
         state: &mut WorkspaceState,
         package_folders: &BTreeMap<String, String>,
     ) -> Result<()> {
-        let course_lines = state.manifest_lines();
+        let names = self.course.lessons.iter().flat_map(Lesson::names);
+        let mut lessons: BTreeSet<_> = names.map(str::to_owned).collect();
+        lessons.extend(state.exercises.keys().cloned());
+        let course_lines = state.manifest_lines(&lessons);
         let edit = |relative: &str, change: &dyn Fn(Option<&str>) -> Result<String>| {
             let path = inside(&self.root, relative);
             // Nobody edits a scratch workspace, and what is left in one would prove too much.
@@ -264,7 +304,7 @@ impl Workspace {
                 from_course: &from_course.unwrap_or_default(),
                 brought_along: &self.brought_along(package, state, package_folders),
                 code: &self.code_of(package),
-                is_lesson: &|name| state.exercises.contains_key(name),
+                is_lesson: &|name| lessons.contains(name),
             };
             edit(&format!("{}/Cargo.toml", package.folder), &|text| {
                 package.manifest(&PreviousManifest { text, ..previous })

@@ -1,10 +1,13 @@
 //! An instructor's course: writing it, proving it, and the workspaces that follow it.
 
+mod combining;
 mod following;
 mod format_1;
 mod keeping;
 mod mistakes;
+mod places;
 mod proofs;
+mod renaming;
 mod scaffold;
 mod ties;
 

@@ -20,7 +20,8 @@ pub fn children(folder: &Path) -> Vec<PathBuf> {
 
 pub fn lessons() -> Vec<Lesson> {
     let name = |path: &Path| path.file_name().unwrap().to_str().unwrap().to_owned();
-    let levels = children(&Path::new(REPOSITORY).join("lessons"));
+    let mut levels = children(&Path::new(REPOSITORY).join("lessons"));
+    levels.sort_by(|a, b| natord::compare(&name(a), &name(b)));
     let folders = levels.iter().flat_map(|level| children(level));
     folders
         .filter(|folder| folder.join("check.toml").exists())

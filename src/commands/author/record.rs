@@ -1,6 +1,9 @@
 //! Writes a lesson's snapshot from its solution.
 
-use std::io::{IsTerminal, stdin, stdout};
+use std::{
+    io::{IsTerminal, stdin, stdout},
+    path::PathBuf,
+};
 
 use anyhow::Result;
 use fastrand::Rng;
@@ -15,7 +18,7 @@ use super::{
 use crate::{
     check::{Failure, Observed, Outcome, Programs, Snapshot, fresh_values, play},
     course::{
-        Course, Lesson, Problem, nearest,
+        Course, File, Lesson, Problem, nearest,
         script::{Step, Summary},
         template::Values,
     },
@@ -47,13 +50,17 @@ pub async fn run<'a>(author: &'a AuthorWorkspace, args: RecordArgs) -> Result<Ex
         if args.verbose {
             screen += &view::views(lesson, &recording.sample);
         }
-        let old = old_text(lesson);
-        match recording.snapshot.map(|snapshot| snapshot.file_text()) {
-            Ok(new) if new == old => screen += &view::recorded(lesson, "unchanged", true),
-            Ok(new) if can_ask && !old.is_empty() => to_confirm.push((lesson, new)),
-            Ok(new) => {
-                screen += &view::snapshot_diff(lesson, old, &new);
-                screen += &save(lesson, &new)?;
+        match recording.snapshot {
+            Ok(snapshot) => {
+                let changed = changed_files(lesson, &snapshot);
+                if changed.is_empty() {
+                    screen += &view::recorded(lesson, "unchanged", true);
+                } else if can_ask && changed.iter().any(|file| !file.old.is_empty()) {
+                    to_confirm.push((lesson, changed));
+                } else {
+                    screen += &diffs(&changed);
+                    screen += &save(lesson, &changed)?;
+                }
             }
             Err(problems) => {
                 screen.extend(problems.iter().map(view::problem));
@@ -68,10 +75,10 @@ pub async fn run<'a>(author: &'a AuthorWorkspace, args: RecordArgs) -> Result<Ex
         .iter()
         .map(|lesson| open(author.scratch.course(), lesson));
     build_and_play(&author.scratch, entries.collect(), record_one, done).await?;
-    for (lesson, new) in to_confirm {
-        ui::print(&view::snapshot_diff(lesson, old_text(lesson), &new));
+    for (lesson, changed) in to_confirm {
+        ui::print(&diffs(&changed));
         if confirmed().await? {
-            ui::print(&save(lesson, &new)?);
+            ui::print(&save(lesson, &changed)?);
         } else {
             ui::print(&view::recorded(lesson, "left as it was", false));
             all_recorded = false;
@@ -80,12 +87,35 @@ pub async fn run<'a>(author: &'a AuthorWorkspace, args: RecordArgs) -> Result<Ex
     Ok(Exit::passed(all_recorded))
 }
 
-fn old_text(lesson: &Lesson) -> &str {
-    lesson.snapshot().map_or("", |file| &file.text)
+struct SnapshotFile<'a> {
+    path: PathBuf,
+    old: &'a str,
+    new: String,
 }
 
-fn save(lesson: &Lesson, text: &str) -> Result<String> {
-    write_atomically(&lesson.snapshot_path(), text.as_bytes())?;
+fn changed_files<'a>(lesson: &'a Lesson, snapshot: &Snapshot) -> Vec<SnapshotFile<'a>> {
+    let file = |path, old: Option<&'a File>, is_for_grading| SnapshotFile {
+        path,
+        old: old.map_or("", |file| &file.text),
+        new: snapshot.file_text(lesson, is_for_grading),
+    };
+    let mut files = vec![file(lesson.snapshot_path(), lesson.snapshot().ok(), false)];
+    if let Some(path) = lesson.grade_snapshot_path() {
+        files.push(file(path, lesson.grade_snapshot().ok().flatten(), true));
+    }
+    files.retain(|file| file.old != file.new);
+    files
+}
+
+fn diffs(files: &[SnapshotFile]) -> String {
+    let diff = |file: &SnapshotFile| view::snapshot_diff(&file.path, file.old, &file.new);
+    files.iter().map(diff).collect()
+}
+
+fn save(lesson: &Lesson, files: &[SnapshotFile]) -> Result<String> {
+    for file in files {
+        write_atomically(&file.path, file.new.as_bytes())?;
+    }
     Ok(view::recorded(lesson, "recorded", true))
 }
 

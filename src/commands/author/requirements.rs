@@ -21,7 +21,8 @@ pub fn problems(lesson: &Lesson) -> Vec<Problem> {
             let problem = lesson.step_problem(place, &step.name, "this step has no `tests`");
             problems.push(problem.help("quote a few words of the task's sentence that it tests"));
         }
-        problems.extend(bad_quotations(&sentences, quotations, &lesson.script_file));
+        let (file, _) = lesson.step_source(place);
+        problems.extend(bad_quotations(&sentences, quotations, file));
     }
     // What is wrong with that file is reported where the variants are built.
     let Ok((variants, file)) = lesson.variants() else {

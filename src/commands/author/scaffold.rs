@@ -6,11 +6,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use toml::{Table, Value};
+use toml::Table;
 
 use super::{Exit, view};
 use crate::{
-    course::{Course, Lesson, bad_id, script::ProgramKind},
+    course::{Course, Lesson, bad_id, lacking, script::ProgramKind},
     ui::{self, text},
     workspace::write_atomically,
 };
@@ -38,8 +38,7 @@ pub struct NewArgs {
 pub fn init(args: InitCourseArgs) -> Result<Exit> {
     let folder = path::absolute(&args.dir)?;
     let files = start_course(&folder, args.standalone)?;
-    let level = Course::open(Some(&folder))?.levels.len() + 1;
-    let add = format!("workbook author new level{level}/greeting");
+    let add = "workbook author new extras/greeting".to_owned();
     let mut next = vec![("Add a lesson", add)];
     if folder != std::env::current_dir()? {
         let folder = text::shell_word(&text::path(&folder));
@@ -214,10 +213,7 @@ fn next_place(course: &Course, folder: &Path, level: &str) -> Result<(PathBuf, u
     let name = present
         .map(|entry| entry.file_name())
         .find(|name| name.to_string_lossy().to_lowercase().replace('_', "-") == level);
-    let numbers = course.lessons_of(level).filter_map(|lesson| {
-        let name = lesson.folder.file_name()?.to_str()?;
-        name.split(['-', '_']).next()?.parse::<u32>().ok()
-    });
+    let numbers = course.lessons_of(level).filter_map(Lesson::number);
     let last = numbers.max().map_or(0, u64::from);
     Ok((name.unwrap_or(level.into()).into(), last + 1))
 }
@@ -235,21 +231,8 @@ fn level_toml(course: &Course, id: &str, needed: &Table) -> String {
 
 /// A `[dependencies]` section of the needed crates that `present` lacks, or lacks features of.
 fn dependencies(needed: &Table, present: &Table) -> Option<String> {
-    fn version(spec: &Value) -> &Value {
-        spec.get("version").unwrap_or(spec)
-    }
-    fn features(spec: &Value) -> &[Value] {
-        let listed = spec.get("features").and_then(Value::as_array);
-        listed.map_or(&[], Vec::as_slice)
-    }
-    let suffices = |have: &Value, need: &Value| {
-        let is_there = |feature| features(have).contains(feature);
-        version(have) == version(need) && features(need).iter().all(is_there)
-    };
-    let lacking = needed
+    let lines: String = lacking(needed, present)
         .iter()
-        .filter(|(name, need)| present.get(*name).is_none_or(|have| !suffices(have, need)));
-    let lines: String = lacking
         .map(|(name, spec)| format!("{name} = {spec}\n"))
         .collect();
     (!lines.is_empty()).then(|| format!("[dependencies]\n{lines}"))

@@ -143,7 +143,8 @@ fn weak_steps(lesson: &Lesson) -> Vec<Problem> {
             let help = "add `observe = [\"$.outcome\"]`, or something closer";
             problems.push(problem("this step observes nothing").help(help));
         }
-        if lesson.script.hints_for(step).concat().trim().is_empty() {
+        let needs_hints = !lesson.withholds_hints && !lesson.is_grade_step(place);
+        if needs_hints && lesson.script.hints_for(step).concat().trim().is_empty() {
             let help = "add `hints` to it, or at the top of the file";
             problems.push(problem("this step has no hints").help(help));
         }

@@ -1,6 +1,6 @@
 //! What an instructor sees.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub use crate::ui::problem::problem;
 
@@ -57,9 +57,9 @@ pub fn views(lesson: &Lesson, outcome: &Outcome) -> String {
     steps.zip(&outcome.steps).map(view).collect()
 }
 
-pub fn snapshot_diff(lesson: &Lesson, old: &str, new: &str) -> String {
+pub fn snapshot_diff(path: &Path, old: &str, new: &str) -> String {
     let lines = diff::lines(&text::escape(old), &text::escape(new), 3);
-    let path = style::heading(text::path(&lesson.snapshot_path()));
+    let path = style::heading(text::path(path));
     format!("{path}  {}\n{lines}", diff::legend("recorded", "new"))
 }
 

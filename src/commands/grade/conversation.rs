@@ -49,7 +49,7 @@ pub(super) async fn in_worker(
 
 /// The work of [`Job::Converse`].
 pub async fn converse(request: Request) -> Result<Mark> {
-    let course = Course::open(request.course.as_deref())?;
+    let course = Course::open_for_grading(request.course.as_deref())?;
     let lesson = course.lesson(&request.lesson);
     let lesson = lesson.context("the lesson has left the course")?;
     let mut sandbox = request.sandbox;

@@ -44,7 +44,7 @@ pub struct GradeArgs {
     /// Grade one level or lesson [default: the whole course]
     #[arg(long, value_name = "TARGET")]
     only: Option<String>,
-    /// Your course's folder [default: the built-in course]
+    /// Your course's folder [default: the course that you are in, or else the built-in one]
     #[arg(long, value_name = "DIR")]
     course: Option<PathBuf>,
     /// Print the results as one JSON document
@@ -65,8 +65,11 @@ pub struct GradeArgs {
 }
 
 pub async fn run(args: GradeArgs) -> Result<Exit> {
-    let course_folder = args.course.as_deref().map(path::absolute).transpose()?;
-    let course = Course::open(course_folder.as_deref())?;
+    let course_folder = match &args.course {
+        Some(folder) => Some(path::absolute(folder)?),
+        None => crate::workspace::course_here()?,
+    };
+    let course = Course::open_for_grading(course_folder.as_deref())?;
     // A mistyped target should not wait behind another run's lock.
     select(&course, args.only.as_deref())?;
     let submissions = Submission::all(&args.folders);

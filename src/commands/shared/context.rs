@@ -1,16 +1,14 @@
 //! What most commands start by finding: the workspace, its course and the lesson in question.
 
-use std::path::Path;
-
 use anyhow::{Context as _, Result};
 
 use crate::{
     course::{Course, Lesson},
     ui,
-    workspace::{self, DEFAULT_FOLDER, Progress, Workspace},
+    workspace::{self, Progress, Workspace},
 };
 
-/// For commands that can do without a workspace, by using the built-in course.
+/// For commands that can do without a workspace, by using the course that they are run in.
 pub enum Context {
     Inside(Workspace),
     Outside(Course),
@@ -20,7 +18,7 @@ impl Context {
     pub fn find() -> Result<Self> {
         Ok(match Workspace::find()? {
             Some(root) => Self::Inside(announced(Workspace::open(root)?)),
-            None => Self::Outside(Course::open(None)?),
+            None => Self::Outside(Course::open(workspace::course_here()?.as_deref())?),
         })
     }
 
@@ -56,13 +54,14 @@ pub fn open_workspace() -> Result<Workspace> {
     Workspace::open(root).map(announced)
 }
 
-/// Creates `./mcp-workbook` if need be. `say` prints the news.
+/// Creates `mcp-workbook` if need be. `say` prints the news.
 pub fn open_or_create_workspace(say: fn(&str)) -> Result<Workspace> {
     if Workspace::find()?.is_some() {
         return open_workspace();
     }
-    let workspace = Workspace::init(Path::new(DEFAULT_FOLDER), None)?;
-    say(&(ui::workspace::created(workspace.root()) + "\n"));
+    let workspace = Workspace::init(&Workspace::default_root()?, None)?;
+    let follows = workspace.course_folder().map(ui::workspace::follows);
+    say(&(ui::workspace::created(workspace.root()) + &follows.unwrap_or_default() + "\n"));
     Ok(workspace)
 }
 

@@ -3,7 +3,7 @@ mod saves;
 mod session;
 mod view;
 
-use std::{env, future, path::Path, time::Duration};
+use std::{env, future, time::Duration};
 
 use anyhow::{Context, Result, ensure};
 use futures_util::{FutureExt, future::LocalBoxFuture};
@@ -28,7 +28,7 @@ use crate::{
     course::Lesson,
     program::{self, BuildEvent},
     ui,
-    workspace::{DEFAULT_FOLDER, Progress, Status, Workspace, next_hint},
+    workspace::{Progress, Status, Workspace, next_hint},
 };
 
 const SIGNAL_DELAY: Duration = Duration::from_millis(20);
@@ -57,7 +57,7 @@ pub async fn run(args: WatchArgs) -> Result<Exit> {
     let is_new = found.is_none();
     let workspace = &match found {
         Some(root) => Workspace::open(root)?,
-        None => Workspace::init(Path::new(DEFAULT_FOLDER), None)?,
+        None => Workspace::init(&Workspace::default_root()?, None)?,
     };
     let progress = workspace.update_progress(|progress| progress.clone())?;
     let lesson = match &args.lesson {

@@ -209,36 +209,26 @@ fn a_file_may_have_1_mib_and_no_more() {
 }
 
 #[test]
-fn an_id_that_is_taken_is_reported_at_the_authors_own_folder() {
+fn folders_left_by_unpacking_an_update_are_one_problem_that_a_learner_can_mend() {
     let user = instructor();
-    user.write("course/lessons/course.toml", "");
-    user.write("course/lessons/level0/level.toml", "title = 'Before'");
-    user.write("course/lessons/level3/level.toml", "title = 'Mine'");
-    for folder in [
-        "week1/02-hello",
-        "week1/03-place-order",
-        "level0/01-cart",
-        "level2/01-first-tool",
-    ] {
-        user.add_lesson(folder);
-    }
-    let mut ran = refusal(&user).says("duplicate id `hello`");
-    assert_eq!(ran.stderr.matches("error:").count(), 5, "{}", ran.stderr);
-    for (id, folder) in [
-        ("place-order", "week1/03"),
-        ("cart", "level0/01"),
-        ("first-tool", "level2/01"),
-    ] {
-        let path =
-            format!("course/lessons/{folder}-{id}").replace('/', std::path::MAIN_SEPARATOR_STR);
-        ran = ran.says(&format!(
-            "`{id}`: the built-in course has it too --> {path}"
-        ));
-    }
-    ran.says("the built-in course has this level");
-    user.author(&["verify", "first-tool"])
-        .exits(1)
-        .says("duplicate id");
+    user.add_lesson("week1/02-second");
+    user.write("course/lessons/week1/servers/shop.rs", "");
+    user.run(&["init", "--course", "course"]).exits(0);
+    user.write("course/lessons/week2/level.toml", "title = 'Week 2'");
+    user.write("course/lessons/week2/servers/shop.rs", "");
+    user.add_lesson("week1/03-hello");
+    user.add_lesson("week2/01-other");
+    let renamed = format!("formerly = 'second'\n{CHECK}");
+    user.write("course/lessons/week2/01-other/check.toml", renamed);
+    let ran = user.run(&["next"]).exits(2);
+    assert_eq!(ran.stderr.matches("error:").count(), 1, "{}", ran.stderr);
+    ran.says("duplicate id `hello`")
+        .says("01-hello and")
+        .says("03-hello both")
+        .says("duplicate server `shop`")
+        .says("`second` is a former name of other")
+        .says("Delete the course's `lessons` and `solutions` folders, and unpack the update again");
+    user.author(&["verify"]).exits(1).says("duplicate id");
 }
 
 #[test]

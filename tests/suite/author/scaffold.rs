@@ -35,11 +35,16 @@ fn built_in_crates(level: &str) -> Table {
 fn a_stdio_server_in_a_new_level() {
     let user = User::with_sdk();
     let started = user.run(&["author", "init", "course"]).exits(0);
-    started.says("workbook author new level9/greeting");
-    user.author(&["new", "level9/greeting"]).exits(0);
+    started.says("workbook author new extras/greeting");
+    user.author(&["new", "extras/greeting"]).exits(0);
     take_to_class(&user, "greeting");
-    assert_eq!(user.standing().last().unwrap(), "9.1 greeting passed");
-    assert_eq!(crates(&user, "level9"), built_in_crates("level2"));
+    assert!(
+        user.standing()
+            .last()
+            .unwrap()
+            .ends_with(".1 greeting passed")
+    );
+    assert_eq!(crates(&user, "extras"), built_in_crates("level2"));
 }
 
 #[test]
@@ -102,34 +107,36 @@ fn numbers_follow_the_last_and_a_level_that_suffices_gets_no_more_crates() {
 
     user.folder.clone_from(&user.home);
     user.run(&["init", "--course", "course"]).exits(0);
-    assert!(
-        user.standing()
-            .ends_with(&["9.1 my-web todo".into(), "9.2 plain todo".into()])
-    );
+    let number = workbook::course::Course::open(None).unwrap().levels.len() + 1;
+    let last = [
+        format!("{number}.1 my-web todo"),
+        format!("{number}.2 plain todo"),
+    ];
+    assert!(user.standing().ends_with(&last));
 }
 
 #[test]
 fn what_cannot_be_created_is_refused_and_nothing_is_written() {
     let user = User::new();
-    let lost = user.run(&["author", "new", "level9/greeting"]).exits(2);
+    let lost = user.run(&["author", "new", "extras/greeting"]).exits(2);
     lost.says("`workbook author init DIR` starts one");
     user.run(&["author", "init", "course"]).exits(0);
     user.author(&["verify"])
         .exits(2)
         .says("`workbook author new LEVEL/ID` adds one");
     user.remove("course/target");
-    user.write("course/solutions/level9/01-mine/solution.rs", "// mine");
+    user.write("course/solutions/extras/01-mine/solution.rs", "// mine");
     let before = bytes_below(&user.home);
     for (lesson, why) in [
         ("greeting", "such as extras/greeting"),
         ("../../out", "such as extras/greeting"),
         ("../out", "`..` cannot be an id"),
-        ("level9/問候", "cannot be an id"),
+        ("extras/問候", "cannot be an id"),
         ("shared/greeting", "cannot be an id"),
-        ("level9/place-order", "level2 has a lesson `place-order`"),
-        ("level9/level2", "is the id of a level"),
+        ("extras/place-order", "level2 has a lesson `place-order`"),
+        ("extras/level2", "is the id of a level"),
         ("http/greeting", "is the name of a crate"),
-        ("level9/mine", "solution.rs is there already"),
+        ("extras/mine", "solution.rs is there already"),
     ] {
         user.author(&["new", lesson]).exits(2).says(why);
     }

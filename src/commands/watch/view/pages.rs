@@ -102,6 +102,9 @@ fn hints(session: &WatchSession, width: usize) -> [String; 2] {
     let Some(hints) = &session.hints else {
         return Default::default();
     };
+    if session.lesson.withholds_hints {
+        return [lesson::hints_withheld(session.lesson), String::new()];
+    }
     let mut each: Vec<_> = (1..=hints.shown)
         .map(|number| lesson::hint(hints, number, width))
         .collect();
