@@ -1,18 +1,19 @@
-//! Runs a learner's client, with a course server and the scripted model beside it.
+//! Runs a learner's client, with course servers, the browser and the scripted model beside it.
 
 use std::{
     fs::File,
     io::{BufRead, BufReader, Read},
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
 use super::{
-    Failure, Programs, StepRecord,
+    CourseServers, Failure, Programs, StepRecord,
     actions::StepView,
+    browser::Browser,
     model::ScriptedModel,
-    running::{RunningLesson, timeouts, with_env},
+    running::{RunningLesson, with_env},
     view,
 };
 use crate::{
@@ -22,10 +23,9 @@ use crate::{
     },
     program::{Launch, Log, Process},
     protocol::{
-        Exchange, Fault,
+        Exchange, Fault, Party,
         size::{MB, Room},
     },
-    wire::{HttpServer, Proxy},
 };
 
 /// Everything that stands around a client while it runs.
@@ -37,10 +37,6 @@ pub struct ClientSetup {
 }
 
 enum Recorder {
-    Http {
-        proxy: Proxy,
-        _server: Box<HttpServer>,
-    },
     /// The client starts this server itself, and the server writes down what it reads.
     Stdio(NamedTempFile),
 }
@@ -52,33 +48,30 @@ impl ClientSetup {
         programs: &Programs,
         client: Launch,
         values: &Values,
+        servers: &mut CourseServers,
     ) -> Result<Self> {
         let mut launch = with_env(client, &run.env, values);
         let args = run.args.iter().map(|arg| values.fill_text(arg).into());
         launch.args.extend(args);
+        for name in &run.beside {
+            let env = run.server_env.get(name);
+            servers
+                .start(name, env, script, programs, &launch, values)
+                .await?;
+        }
         let mut recorder = None;
         if let Some(name) = &run.server {
             let server = script.servers.get(name);
             let server = server.with_context(|| format!("there is no [server.{name}]"))?;
             let program = &programs.servers[&server.source];
-            recorder = Some(match server.transport {
+            let env = run.server_env.get(name);
+            recorder = match server.transport {
                 Transport::Http => {
-                    let mut start = with_env(Launch::new(program), &server.env, values);
-                    start.folder.clone_from(&launch.folder);
-                    start.sandbox.clone_from(&launch.sandbox);
-                    let (log, limit) = (Log::default(), timeouts(script).startup);
-                    let started = HttpServer::start(&start, log.clone(), limit).await;
-                    // As text, so that the course's fault is not taken for the learner's.
-                    let server = started.map_err(|why| {
-                        let printed = log.text();
-                        anyhow!("the course's server `{name}` did not start: {why}\n{printed}")
-                    })?;
-                    let proxy = Proxy::start(vec![server.url.clone()]).await?;
-                    launch = launch.env("MCP_URL", proxy.url().as_str());
-                    Recorder::Http {
-                        proxy,
-                        _server: server.into(),
-                    }
+                    let url = servers
+                        .start(name, env, script, programs, &launch, values)
+                        .await?;
+                    launch = launch.env("MCP_URL", url.as_str());
+                    None
                 }
                 Transport::Stdio => {
                     let record = NamedTempFile::with_prefix("workbook-")?;
@@ -86,9 +79,18 @@ impl ClientSetup {
                         .env("MCP_SERVER", program)
                         .env("MCP_RECORD", record.path())
                         .writing_to(record.path());
-                    Recorder::Stdio(record)
+                    Some(Recorder::Stdio(record))
                 }
-            });
+            };
+        }
+        // A stdio server gets its variables by way of the client.
+        if let Some(env) = run
+            .server
+            .as_ref()
+            .and_then(|name| run.server_env.get(name))
+            && recorder.is_some()
+        {
+            launch = with_env(launch, env, values);
         }
         let mut model = None;
         if !run.model.is_empty() {
@@ -103,9 +105,9 @@ impl ClientSetup {
         })
     }
 
-    async fn recording(&self) -> Result<Vec<Exchange>> {
+    /// What a stdio server was sent.
+    fn recording(&self) -> Result<Vec<Exchange>> {
         Ok(match &self.recorder {
-            Some(Recorder::Http { proxy, .. }) => proxy.recording().await,
             Some(Recorder::Stdio(record)) => {
                 let file = File::open(record.path())?.take(1 << 20);
                 let lines = BufReader::new(file).lines().map_while(Result::ok);
@@ -115,10 +117,6 @@ impl ClientSetup {
             }
             None => Vec::new(),
         })
-    }
-
-    fn overflowed(&self) -> bool {
-        matches!(&self.recorder, Some(Recorder::Http { proxy, .. }) if proxy.overflowed())
     }
 }
 
@@ -130,8 +128,9 @@ impl RunningLesson<'_> {
         record: &mut StepRecord,
     ) -> StepView {
         let launch = self.launch(step);
+        let (values, servers) = (&self.values, &mut self.servers);
         let setup =
-            ClientSetup::start(self.script, run, self.programs, launch, &self.values).await?;
+            ClientSetup::start(self.script, run, self.programs, launch, values, servers).await?;
         let (stdout, stderr) = (Log::default(), Log::default());
         // Each run starts a new server, so no output carries over.
         self.logs = vec![stderr.clone()];
@@ -141,12 +140,34 @@ impl RunningLesson<'_> {
 
         let limits = self.timeouts(step);
         let limit = limits.startup + limits.reply;
-        let exit = tokio::time::timeout(limit, process.exited()).await;
+        let browser = Browser::default();
+        let page = run.browser.as_ref().map(|page| self.values.fill_text(page));
+        let logs = [&stdout, &stderr];
+        let browsing = browser.follow_links(page.as_deref().unwrap_or_default(), &logs);
+        let exit = tokio::select! {
+            exit = tokio::time::timeout(limit, process.exited()) => Ok(exit),
+            failure = browsing, if page.is_some() => Err(failure),
+        };
         process.stop().await;
+        let mut traffic = self.servers.take_traffic().await;
+        self.servers.stop().await;
+        let received = (!run.beside.is_empty()).then(|| view::received(&traffic));
 
         let args = run.args.iter().map(|arg| self.values.fill_text(arg));
         record.run = Some((args.collect(), stdout.text()));
-        record.exchanges = setup.recording().await?;
+        if let Some(name) = &run.server {
+            record.exchanges = setup.recording()?;
+            for exchange in &mut record.exchanges {
+                exchange.set_parties(Party::Exercise, Party::Server(name.clone()));
+            }
+            record
+                .exchanges
+                .extend(traffic.shift_remove(name).unwrap_or_default());
+        }
+        record.beside.extend(traffic.into_values().flatten());
+        // What the browser sent to a course server is in that server's traffic.
+        let callbacks = browser.requests_to(|url| !self.servers.is_at(url));
+        record.beside.extend(callbacks);
         if let Some(model) = &setup.model {
             record.model_requests = model.take_requests();
         }
@@ -155,16 +176,23 @@ impl RunningLesson<'_> {
         if let Some(reason) = requests.find_map(|request| request.answer.as_ref().err()) {
             return stuck(&format!("The model's endpoint refused a request: {reason}"));
         }
-        if setup.overflowed() {
+        if self.servers.overflowed() {
             return stuck("The client sent more requests than can be recorded. Is it in a loop?");
         }
         let awaited = "the client to finish".to_owned();
-        let status = exit.map_err(|_| Fault::Silence { awaited, limit })?;
+        let status = exit?.map_err(|_| Fault::Silence { awaited, limit })?;
         if stdout.is_cut() {
             return stuck("The client printed more than 64 KiB on stdout.");
         }
         let exit = status.and_then(|status| status.code());
         let (stdout, stderr) = (stdout.text(), stderr.text());
-        Ok(view::client_run(exit, &stdout, &stderr, record)?)
+        let mut view = view::client_run(exit, &stdout, &stderr, record)?;
+        if let Some(received) = received {
+            view["received"] = received?;
+        }
+        if page.is_some() {
+            view["visits"] = browser.visits().into();
+        }
+        Ok(view)
     }
 }

@@ -2,7 +2,9 @@
 
 mod actions;
 mod answer;
+mod browser;
 mod client;
+mod credentials;
 mod failed_step;
 mod folder;
 mod follow_up;
@@ -12,6 +14,7 @@ mod observe;
 mod outcome;
 mod play;
 mod running;
+mod servers;
 mod snapshot;
 pub mod view;
 
@@ -33,8 +36,9 @@ pub use self::{
     folder::new_folder,
     observe::{ABSENT, matches, varying_bits},
     outcome::{Difference, Failure, ModelRequest, Outcome, StepRecord},
-    play::{fresh_values, play},
-    running::{timeouts, with_env},
+    play::{fresh_values, play, prepare},
+    running::{Prepared, timeouts, with_env},
+    servers::CourseServers,
     snapshot::{Observed, Snapshot, same},
 };
 use crate::{
@@ -63,9 +67,9 @@ pub struct Programs {
 
 impl Programs {
     /// Programs that something else keeps in place.
-    pub fn of(program: Launch, servers: HashMap<String, PathBuf>) -> Self {
+    pub fn of(program: Launch, servers: HashMap<String, PathBuf>, seed: u64) -> Self {
         Self {
-            seed: seed_of_command(&program),
+            seed,
             program,
             servers,
             warnings: Vec::new(),
@@ -91,16 +95,25 @@ impl Programs {
                 .build_all(server_binaries(workspace, lesson))
                 .await?;
         }
-        Self::with_servers(program, lesson, workspace, &built)
+        Self::of_command(program, lesson, workspace, &built)
     }
 
-    fn with_servers(
+    fn of_command(
         program: Launch,
         lesson: &Lesson,
         workspace: Option<&Workspace>,
         built: &Built,
     ) -> Result<Self> {
-        let mut programs = Self::of(program, HashMap::new());
+        let seed = seed_of_command(&program);
+        Self::of(program, HashMap::new(), seed).with_servers(lesson, workspace, built)
+    }
+
+    fn with_servers(
+        mut self,
+        lesson: &Lesson,
+        workspace: Option<&Workspace>,
+        built: &Built,
+    ) -> Result<Self> {
         for server in lesson.script.servers.values() {
             let workspace = workspace.ok_or_else(crate::workspace::none_here)?;
             let executable = workspace
@@ -109,12 +122,11 @@ impl Programs {
                 .ok_or_else(|| anyhow!("the course has no server `{}`", server.source))?
                 .clone()
                 .map_err(|error| error.of_course_server(&server.source))?;
-            programs
-                .servers
+            self.servers
                 .insert(server.source.clone(), executable.path.clone());
-            programs.built.push(executable);
+            self.built.push(executable);
         }
-        Ok(programs)
+        Ok(self)
     }
 }
 
@@ -157,16 +169,17 @@ pub async fn build(
     let programs = |lesson: &&Lesson| match built.get(&workspace.binary(lesson)).cloned() {
         None if let Some(own) = workspace.own_program(lesson) => match own.missing_file() {
             Some(file) => Ok(Err(Failure::MissingProgram(file.to_owned()))),
-            None => Programs::with_servers(own.launch()?, lesson, Some(workspace), &built).map(Ok),
+            None => Programs::of_command(own.launch()?, lesson, Some(workspace), &built).map(Ok),
         },
         None => Ok(Err(Failure::MissingFile)),
         Some(Err(error)) => Ok(Err(Failure::Compile(error))),
         Some(Ok(executable)) => {
-            let program = Launch::new(&executable.path);
-            let mut programs = Programs::with_servers(program, lesson, Some(workspace), &built)?;
+            let source = workspace.read_exercise(lesson);
+            let seed = xxh3_64(source.as_deref().unwrap_or_default().as_bytes());
+            let programs = Programs::of(Launch::new(&executable.path), HashMap::new(), seed);
+            let mut programs = programs.with_servers(lesson, Some(workspace), &built)?;
             programs.warnings.clone_from(&executable.warnings);
-            programs.source = workspace.read_exercise(lesson);
-            programs.seed = xxh3_64(programs.source.as_deref().unwrap_or_default().as_bytes());
+            programs.source = source;
             programs.built.push(executable);
             Ok(Ok(programs))
         }

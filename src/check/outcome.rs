@@ -31,7 +31,11 @@ pub struct Outcome {
 
 #[derive(Debug, Default, Serialize)]
 pub struct StepRecord {
+    /// Between the check and a server, or between a client and its `server`.
     pub exchanges: Vec<Exchange>,
+    /// Between any other parties, in the order in which they began.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub beside: Vec<Exchange>,
     /// A client's command line and stdout.
     pub run: Option<(Vec<String>, String)>,
     pub model_requests: Vec<ModelRequest>,

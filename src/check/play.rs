@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail};
 use fastrand::Rng;
 use serde_json::Value;
 
 use super::{
-    FailedStep, Failure, Outcome, Programs, Snapshot, StepRecord, follow_up,
+    FailedStep, Failure, Outcome, Prepared, Programs, Snapshot, StepRecord,
+    credentials::hide_credentials,
+    follow_up,
     observe::{matches, observe},
     outcome::StepError,
     running::RunningLesson,
+    view,
 };
 use crate::{
     course::{
@@ -43,7 +46,8 @@ pub async fn play_all(
     let mut first = None;
     for number in 0..values::plays(&lesson.script) {
         let values = values_for(lesson, Choice::Play(number), &mut rng)?;
-        let outcome = play(lesson, programs, values, Some(expected), timeout).await?;
+        let mut outcome = play(lesson, programs, values, Some(expected), timeout).await?;
+        hide_credentials(&mut outcome);
         if !outcome.passed() {
             return Ok(outcome);
         }
@@ -60,6 +64,21 @@ fn values_for(lesson: &Lesson, choice: Choice, rng: &mut Rng) -> Result<Values> 
     }
 }
 
+/// Starts the course servers beside a server exercise, and plays the steps at the top of the
+/// script that go `to` them, which may fetch a token.
+pub async fn prepare(lesson: &Lesson, programs: &Programs, values: Values) -> Result<Prepared> {
+    let mut running = RunningLesson::new(&lesson.script, programs, values, None).await?;
+    let steps = lesson.script.steps.iter();
+    for step in steps.take_while(|step| step.to.is_some()) {
+        match play_step(&mut running, step, None, &mut StepRecord::default()).await {
+            Ok(()) => {}
+            Err(StepError::Broken(error)) => return Err(error),
+            Err(StepError::Failed(_)) => bail!("the lesson's step \"{}\" failed", step.name),
+        }
+    }
+    Ok(running.into_prepared())
+}
+
 /// Nothing is `expected` while recording, when only a broken wire fails a step.
 pub async fn play(
     lesson: &Lesson,
@@ -68,7 +87,7 @@ pub async fn play(
     expected: Option<&Snapshot>,
     timeout: Option<Seconds>,
 ) -> Result<Outcome> {
-    let mut running = RunningLesson::new(&lesson.script, programs, values, timeout)?;
+    let mut running = RunningLesson::new(&lesson.script, programs, values, timeout).await?;
     let mut outcome = Outcome {
         warnings: programs.warnings.clone(),
         source: programs.source.clone(),
@@ -81,11 +100,17 @@ pub async fn play(
         if played.is_ok() {
             record.view = cut_to(&record.view, MB / 4);
         }
-        record.exchanges.extend(running.take_exchanges());
+        running.take_exchanges(&mut record);
         record.values = running.values.clone();
+        let mut crash = None;
+        if played.is_err() {
+            running.servers.ensure_alive()?;
+            crash = running.crash_behind_proxy(&record).await;
+        }
         outcome.steps.push(record);
         outcome.failure = match played {
             Ok(()) => continue,
+            Err(StepError::Failed(_)) if crash.is_some() => crash.map(Failure::Wire),
             Err(StepError::Failed(Failure::Wire(fault))) => {
                 Some(Failure::Wire(running.investigate(fault).await))
             }
@@ -108,6 +133,7 @@ pub async fn play(
         .await
         .unwrap_or_default();
     running.stop().await;
+    running.servers.stop().await;
     Ok(outcome)
 }
 
@@ -136,9 +162,26 @@ async fn play_step(
         tokio::time::sleep(Duration::from_millis(pause)).await;
     }
     running.renew_room();
-    record.view = running.act(step, record).await?;
+    let acted = running.act(step, record).await;
+    let traffic = running.servers.take_traffic().await;
+    let received = view::received(&traffic);
+    let is_watched = !traffic.is_empty();
+    record.beside.extend(traffic.into_values().flatten());
+    record.view = match (acted, &step.to) {
+        (Err(StepError::Failed(Failure::Wire(fault))), Some(name)) => {
+            return Err(anyhow!("the course's server `{name}` failed: {fault}").into());
+        }
+        (acted, _) => acted?,
+    };
+    if running.servers.overflowed() {
+        let why = "The program sent more requests than can be recorded. Is it in a loop?";
+        return Err(Failure::Stuck(why.to_owned()).into());
+    }
+    if is_watched {
+        record.view["received"] = received?;
+    }
     if let Some(field) = &running.script.handle {
-        super::view::add_handles(&mut record.view, field);
+        view::add_handles(&mut record.view, field);
     }
 
     if !step.logs.is_empty() {

@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use tempfile::TempDir;
 
 use super::{
-    Programs,
+    CourseServers, Programs, StepRecord,
     actions::{given_headers, header_changes},
     new_folder,
     observe::contains_text,
@@ -18,11 +18,11 @@ use crate::{
     client::{Client, Cluster, Target, Timeouts},
     course::{
         script::{ProgramKind, Script, Seconds, Step, Transport},
-        template::Values,
+        template::{EXERCISE_ADDRESS, Values},
     },
     program::{Launch, Log},
-    protocol::{Era, Exchange, Fault},
-    wire::{Endpoint, Ticket},
+    protocol::{Era, Fault, Party},
+    wire::{Endpoint, Proxy, Ticket},
 };
 
 pub(super) struct RunningLesson<'a> {
@@ -32,13 +32,31 @@ pub(super) struct RunningLesson<'a> {
     /// Requests sent with `start`, by name.
     pub started: HashMap<String, Started>,
     pub cluster: Cluster,
-    connections: IndexMap<(Transport, Era, String), OpenConnection>,
+    pub servers: CourseServers,
+    connections: IndexMap<ConnectionKey, OpenConnection>,
     /// The connection that was used last.
     pub current: usize,
     pub logs: Vec<Log>,
     timeout: Option<Seconds>,
     // Last, so that the processes in it are gone before it is removed.
     folder: TempDir,
+}
+
+/// What a lesson's exercise needs around it, for use outside a check.
+pub struct Prepared {
+    pub values: Values,
+    /// Not yet started. It has the exercise's public address, if there is one.
+    pub cluster: Cluster,
+    pub servers: CourseServers,
+    pub folder: TempDir,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+struct ConnectionKey {
+    transport: Transport,
+    era: Era,
+    name: String,
+    to: Option<String>,
 }
 
 struct OpenConnection {
@@ -70,25 +88,53 @@ pub fn with_env(launch: Launch, env: &IndexMap<String, String>, values: &Values)
 }
 
 impl<'a> RunningLesson<'a> {
-    pub fn new(
+    /// A server exercise has its course servers from here on. A client has them for each run.
+    pub async fn new(
         script: &'a Script,
         programs: &'a Programs,
         mut values: Values,
         timeout: Option<Seconds>,
     ) -> Result<Self> {
         let folder = new_folder(script, &mut values)?;
-        Ok(Self {
+        let servers = CourseServers::reserve(script, &mut values).await?;
+        let mut cluster = Cluster::default();
+        if script.has_public_address() {
+            let proxy = Proxy::reserve().await?;
+            values.set_address(EXERCISE_ADDRESS, &proxy.url());
+            cluster = Cluster::behind(proxy);
+        }
+        let mut running = Self {
             script,
             programs,
             values,
             started: HashMap::new(),
-            cluster: Cluster::default(),
+            cluster,
+            servers,
             connections: IndexMap::new(),
             current: 0,
             logs: Vec::new(),
             timeout,
             folder,
-        })
+        };
+        if script.program != ProgramKind::Client {
+            let exercise = running.launch(&Step::default());
+            for name in script.http_servers() {
+                let (servers, values) = (&mut running.servers, &running.values);
+                servers
+                    .start(name, None, script, programs, &exercise, values)
+                    .await?;
+            }
+        }
+        Ok(running)
+    }
+
+    pub fn into_prepared(self) -> Prepared {
+        Prepared {
+            values: self.values,
+            cluster: self.cluster,
+            servers: self.servers,
+            folder: self.folder,
+        }
     }
 
     pub fn timeouts(&self, step: &Step) -> Timeouts {
@@ -106,12 +152,16 @@ impl<'a> RunningLesson<'a> {
     pub fn transport(&self, step: &Step) -> Transport {
         step.transport.unwrap_or(match self.script.program {
             ProgramKind::HttpServer => Transport::Http,
+            _ if step.to.is_some() => Transport::Http,
             _ => Transport::Stdio,
         })
     }
 
     /// The step's server, without the step's headers. An HTTP server is started if it is down.
     pub async fn server(&mut self, step: &Step) -> Result<Target> {
+        if let Some(name) = &step.to {
+            return Ok(Target::Http(Endpoint::new(self.servers.direct_url(name)?)));
+        }
         let launch = self.launch(step);
         if self.transport(step) == Transport::Stdio {
             return Ok(Target::Stdio(launch));
@@ -145,7 +195,12 @@ impl<'a> RunningLesson<'a> {
         step: &Step,
         handshake: bool,
     ) -> Result<&mut Client, StepError> {
-        let key = (self.transport(step), step.era, step.connection.clone());
+        let key = ConnectionKey {
+            transport: self.transport(step),
+            era: step.era,
+            name: step.connection.clone(),
+            to: step.to.clone(),
+        };
         let server = self.server(step).await?;
         let is_new = !self.connections.contains_key(&key);
         let mut index = self.connections.get_index_of(&key).unwrap_or_default();
@@ -186,14 +241,39 @@ impl<'a> RunningLesson<'a> {
         }
     }
 
-    /// What has been sent since this was last called.
-    pub fn take_exchanges(&mut self) -> Vec<Exchange> {
-        let mut exchanges = Vec::new();
-        for open in self.connections.values_mut() {
-            exchanges.extend(open.client.records(open.taken));
+    /// Adds what the check has sent since this was last called.
+    pub fn take_exchanges(&mut self, record: &mut StepRecord) {
+        for (key, open) in &mut self.connections {
+            let mut exchanges = open.client.records(open.taken);
             open.taken = open.client.next_ticket();
+            let Some(name) = &key.to else {
+                record.exchanges.extend(exchanges);
+                continue;
+            };
+            for exchange in &mut exchanges {
+                exchange.set_parties(Party::Check, Party::Server(name.clone()));
+            }
+            record.beside.extend(exchanges);
         }
-        exchanges
+        for exchange in record
+            .exchanges
+            .iter_mut()
+            .filter(|one| one.parties.is_none())
+        {
+            exchange.set_parties(Party::Check, Party::Exercise);
+        }
+        record
+            .beside
+            .sort_by(|a, b| a.started_ms.total_cmp(&b.started_ms));
+    }
+
+    /// A proxy answers for a server that has ended, which makes a crash look like a wrong answer.
+    pub async fn crash_behind_proxy(&mut self, record: &StepRecord) -> Option<Fault> {
+        let mut exchanges = record.exchanges.iter();
+        exchanges.find(|sent| sent.status() == Some(502))?;
+        let status = self.cluster.just_ended().await?;
+        let awaited = "it answered".to_owned();
+        Some(Fault::Exited { status, awaited })
     }
 
     /// Finds the cause behind a fault that is only a symptom.
@@ -210,14 +290,14 @@ impl<'a> RunningLesson<'a> {
         }
     }
 
-    /// Kills every process. Later steps start new ones; a legacy HTTP client keeps its session.
+    /// Kills every process of the exercise. Later steps start new ones; a legacy HTTP client keeps its session.
     pub async fn stop(&mut self) {
         for open in self.connections.values_mut() {
             open.client.stop().await;
         }
         self.cluster.stop().await;
         self.connections
-            .retain(|(transport, ..), _| *transport == Transport::Http);
+            .retain(|key, _| key.transport == Transport::Http);
         self.started.clear();
     }
 

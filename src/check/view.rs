@@ -1,10 +1,12 @@
 //! What a step's paths run on: the reply, with the differences between right answers evened out.
 
+use indexmap::IndexMap;
+use reqwest::Url;
 use serde_json::{Map, Value, json};
 
 use super::{StepRecord, model};
 use crate::protocol::{
-    Exchange, Fault, header_text, items, schema,
+    Exchange, Fault, Party, header_text, items, schema,
     size::{MB, Room, cut_to},
 };
 
@@ -19,6 +21,7 @@ pub const KEYED_LISTS: [(&str, &str, &str); 4] = [
 /// The reply moves into the view, and whatever is derived from it comes out of `room`.
 pub fn reply(mut exchange: Exchange, room: &mut Room) -> Result<Value, Fault> {
     let kind = exchange.kind();
+    let has_reply = exchange.reply.is_some();
     let mut view = exchange.reply.take().unwrap_or(json!({}));
     if exchange.method() == Some("tools/call")
         && let Some(Value::Object(result)) = view.get_mut("result")
@@ -64,8 +67,53 @@ pub fn reply(mut exchange: Exchange, room: &mut Room) -> Result<Value, Fault> {
     view["notifications"] = exchange.notifications.into();
     if let Some(response) = &exchange.http_response {
         view["http"] = json!({ "status": response.status, "headers": response.headers, "body": response.text() });
+        if !has_reply && let Ok(Some(json)) = room.parse(&response.body) {
+            view["http"]["json"] = json;
+        }
+        if let Some(header) = response.headers.get("www-authenticate") {
+            view["http"]["challenge"] = challenges(header);
+        }
     }
     Ok(view)
+}
+
+/// A `WWW-Authenticate` header's parameters by scheme, with both kinds of name in lower case.
+fn challenges(header: &str) -> Value {
+    let all = http_auth::parse_challenges(header).unwrap_or_default();
+    let by_scheme = all.iter().map(|challenge| {
+        let params = challenge.params.iter();
+        let params = params.map(|(name, value)| (name.to_lowercase(), value.to_unescaped()));
+        (
+            challenge.scheme.to_lowercase(),
+            with_scopes(params.collect()),
+        )
+    });
+    by_scheme.collect()
+}
+
+/// The fields of a query, or of a form.
+pub(super) fn form_fields(encoded: &str) -> Value {
+    let mut url = Url::parse("form:").expect("it is a URL");
+    url.set_query(Some(encoded));
+    with_scopes(url.query_pairs().collect())
+}
+
+/// OAuth's `scope` is a set, written with spaces. `scopes` has it as a list.
+fn with_scopes(mut fields: Value) -> Value {
+    if let Some(scope) = fields["scope"].as_str() {
+        fields["scopes"] = scope.split_whitespace().collect();
+    }
+    fields
+}
+
+/// What each course server got during a step.
+pub(super) fn received(traffic: &IndexMap<String, Vec<Exchange>>) -> Result<Value, Fault> {
+    let mut room = Room(16 * MB);
+    let requests = |(name, exchanges): (&String, &Vec<Exchange>)| {
+        let each = exchanges.iter().map(|sent| client_request(sent, &mut room));
+        Ok((name.clone(), each.collect::<Result<Value, Fault>>()?))
+    };
+    traffic.iter().map(requests).collect()
 }
 
 /// Adds `handle` to a reply, or to each of several. Some SDKs put one in an object's `field`,
@@ -189,6 +237,18 @@ fn client_request(exchange: &Exchange, room: &mut Room) -> Result<Value, Fault> 
     if let Some(request) = &exchange.http_request {
         view["http"] = json!(request.verb);
         view["headers"] = json!(request.headers);
+        view["from"] = json!(exchange.sender().map(Party::name));
+        if let Ok(url) = Url::parse(&request.url) {
+            view["path"] = url.path().into();
+            view["query"] = form_fields(url.query().unwrap_or_default());
+        }
+        let content_type = exchange.request_header("content-type").unwrap_or_default();
+        if content_type
+            .to_lowercase()
+            .starts_with("application/x-www-form-urlencoded")
+        {
+            view["form"] = form_fields(exchange.request.as_str().unwrap_or_default());
+        }
         if let Some(name) = request.headers.get("mcp-name") {
             view["name"] = header_text(name).as_ref().unwrap_or(name).as_str().into();
         }

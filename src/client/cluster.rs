@@ -24,10 +24,21 @@ pub struct Cluster {
     /// Gets what the replicas print, as it comes.
     pub echo: Option<fn(&str)>,
     proxy: Option<Proxy>,
+    /// The proxy's address has been given out, so it outlasts the replicas.
+    keeps_proxy: bool,
     killed: Vec<usize>,
 }
 
 impl Cluster {
+    /// For a server that must know its public address before it starts.
+    pub fn behind(proxy: Proxy) -> Self {
+        Self {
+            proxy: Some(proxy),
+            keeps_proxy: true,
+            ..Self::default()
+        }
+    }
+
     /// Starts the replicas unless they are running, and says where a client goes.
     pub async fn start(&mut self, launch: &Launch, count: usize, limit: Duration) -> Result<Url> {
         if self.replicas.is_empty() {
@@ -35,9 +46,11 @@ impl Cluster {
             self.logs = (0..count).map(log).collect();
             let start = |log: &Log| HttpServer::start(launch, log.clone(), limit);
             let replicas = try_join_all(self.logs.iter().map(start)).await?;
-            if count > 1 {
-                let urls = replicas.iter().map(|replica| replica.url.clone());
-                self.proxy = Some(Proxy::start(urls.collect()).await?);
+            let urls = replicas.iter().map(|replica| replica.url.clone());
+            match &self.proxy {
+                Some(proxy) => proxy.set_backends(urls.collect()),
+                None if count > 1 => self.proxy = Some(Proxy::start(urls.collect()).await?),
+                None => {}
             }
             self.replicas = replicas;
         }
@@ -45,9 +58,10 @@ impl Cluster {
         Ok(proxy.unwrap_or_else(|| self.replicas[0].url.clone()))
     }
 
-    /// Which replica the proxy gave each request to. With one replica there is no proxy.
+    /// Which replica the proxy gave each request to. With one replica there is no choice.
     pub fn replicas_used(&self) -> Vec<usize> {
-        self.proxy.iter().flat_map(Proxy::backends_used).collect()
+        let proxy = self.proxy.iter().filter(|_| self.logs.len() > 1);
+        proxy.flat_map(Proxy::backends_used).collect()
     }
 
     pub async fn kill(&mut self, replica: usize) {
@@ -76,7 +90,8 @@ impl Cluster {
     }
 
     pub async fn stop(&mut self) {
-        (self.proxy, self.killed) = (None, Vec::new());
+        self.proxy.take_if(|_| !self.keeps_proxy);
+        self.killed.clear();
         for mut replica in self.replicas.drain(..) {
             replica.process.stop().await;
         }

@@ -190,7 +190,11 @@ impl Client {
         if let Link::Http(link) = &mut self.link {
             let mut url = link.endpoint.url.clone();
             if let Some(path) = path {
-                url.set_path(path);
+                let mut parts = path.splitn(2, '?');
+                url.set_path(parts.next().unwrap_or_default());
+                if let Some(query) = parts.next() {
+                    url.set_query(Some(query));
+                }
             }
             let head = HttpRequest::new(verb, url.as_str(), headers, body.len());
             link.send(ticket, &head, body, Duration::ZERO);

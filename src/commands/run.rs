@@ -13,7 +13,6 @@ use crate::{
     course::{
         Lesson,
         script::{Action, ProgramKind},
-        template::Values,
     },
     program::{Launch, on_users_streams},
     ui::{self, text},
@@ -36,7 +35,8 @@ pub async fn run(args: RunArgs) -> Result<Exit> {
     let Some(programs) = build(&workspace, lesson).await? else {
         return Ok(Exit::NotPassed);
     };
-    let environment = RunEnvironment::new(lesson)?;
+    let mut environment = RunEnvironment::new(lesson)?;
+    let cluster = environment.start_servers(lesson, &programs).await?;
     let mut launch = environment.launch(lesson, &programs);
     launch.args.extend_from_slice(&args.args);
     match lesson.script.program {
@@ -47,16 +47,10 @@ pub async fn run(args: RunArgs) -> Result<Exit> {
             announce(&what, &launch);
             in_foreground(&launch).await
         }
-        ProgramKind::HttpServer => serve(lesson, &launch).await,
+        ProgramKind::HttpServer => serve(lesson, &launch, cluster, &environment).await,
         ProgramKind::Client => {
-            run_client(
-                lesson,
-                &programs,
-                launch,
-                !args.args.is_empty(),
-                &environment.values,
-            )
-            .await
+            let has_own_args = !args.args.is_empty();
+            run_client(lesson, &programs, launch, has_own_args, &mut environment).await
         }
     }
 }
@@ -68,9 +62,13 @@ async fn in_foreground(launch: &Launch) -> Result<Exit> {
     Ok(Exit::passed(status.is_some_and(|status| status.success())))
 }
 
-async fn serve(lesson: &Lesson, launch: &Launch) -> Result<Exit> {
+async fn serve(
+    lesson: &Lesson,
+    launch: &Launch,
+    mut cluster: Cluster,
+    environment: &RunEnvironment,
+) -> Result<Exit> {
     let replicas = replicas(lesson);
-    let mut cluster = Cluster::default();
     cluster.echo = Some(|printed| ui::note(&text::escape(printed)));
     let limit = check::timeouts(&lesson.script).startup;
     let url = match cluster.start(launch, replicas, limit).await {
@@ -90,6 +88,12 @@ async fn serve(lesson: &Lesson, launch: &Launch) -> Result<Exit> {
     );
     announce(&what, launch);
     ui::print(&format!("{url}\n"));
+    if let Some(header) = environment.authorization(lesson) {
+        let lead =
+            "To try it with a token, in `workbook repl --url` or the Inspector, send this header:";
+        ui::note(&ui::workspace::running(lead, &[]));
+        ui::note(&format!("Authorization: {}\n", text::escape(&header)));
+    }
     let ended = format!("The server ended ({}).", cluster.ended().await);
     ui::note(&ui::workspace::running(&ended, &[]));
     Ok(Exit::NotPassed)
@@ -100,7 +104,7 @@ async fn run_client(
     programs: &Programs,
     launch: Launch,
     has_own_args: bool,
-    values: &Values,
+    environment: &mut RunEnvironment,
 ) -> Result<Exit> {
     let mut steps = lesson.script.steps.iter();
     let first_run = steps.find_map(|step| match &step.action {
@@ -109,7 +113,8 @@ async fn run_client(
     });
     let run = first_run.context("this lesson never runs its client")?;
     let own_args = launch.args.clone();
-    let setup = ClientSetup::start(&lesson.script, run, programs, launch, values).await?;
+    let (values, servers) = (&environment.values, &mut environment.servers);
+    let setup = ClientSetup::start(&lesson.script, run, programs, launch, values, servers).await?;
     let mut launch = setup.launch.clone().env("NO_PROXY", "127.0.0.1,localhost");
     if has_own_args {
         launch.args = own_args;
@@ -131,6 +136,11 @@ async fn run_client(
     let mut words = vec![lesson.id.clone()];
     let args = launch.args.iter().skip(programs.program.args.len());
     words.extend(args.map(|arg| text::shell_word(&arg.to_string_lossy())));
-    announce(&format!("Running `{}`.{model}", words.join(" ")), &launch);
+    let browser = run
+        .browser
+        .as_ref()
+        .map(|_| " When it prints a link, open that in your browser.");
+    let (words, browser) = (words.join(" "), browser.unwrap_or_default());
+    announce(&format!("Running `{words}`.{model}{browser}"), &launch);
     in_foreground(&launch).await
 }

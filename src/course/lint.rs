@@ -14,7 +14,9 @@ use super::{
     script::{
         Action, FolderEntry, ProgramKind, SceneLine, Script, Sending, Step, Summary, Transport,
     },
-    template::{FILTERS, FOLDER, REQUEST_ID, Values, placeholders},
+    template::{
+        EXERCISE_ADDRESS, FILTERS, FOLDER, REQUEST_ID, Values, placeholders, server_address,
+    },
     values::{self, Choice},
 };
 
@@ -98,6 +100,7 @@ impl<'a> Lint<'a> {
         }
         self.hints(script.named_hints.texts(&script.hints).err());
         self.files();
+        self.addresses();
         self.templates(&json!(script.env));
         for (name, server) in &script.servers {
             self.templates(&json!(server.env));
@@ -109,6 +112,28 @@ impl<'a> Lint<'a> {
                     .help("add it, or name one that is there");
                 self.problems.push(problem.suggest(&server.source, known));
             }
+        }
+    }
+
+    fn addresses(&mut self) {
+        let servers = self.script.http_servers().map(server_address);
+        let own = self
+            .script
+            .has_public_address()
+            .then(|| EXERCISE_ADDRESS.to_owned());
+        let url = "http://127.0.0.1:1/mcp".parse().expect("it is a URL");
+        for name in servers.chain(own) {
+            self.known.set_address(&name, &url);
+        }
+    }
+
+    fn http_server(&mut self, name: &str) {
+        let known: Vec<_> = self.script.http_servers().collect();
+        if !known.contains(&name) {
+            let problem = self
+                .problem(name, format!("no HTTP server is named `{name}`"))
+                .help(format!("add [server.{name}], with `transport = \"http\"`"));
+            self.problems.push(problem.suggest(name, known));
         }
     }
 
@@ -168,6 +193,10 @@ impl<'a> Lint<'a> {
             }
             Action::Run(_) => (program == ProgramKind::Client, "program = \"client\""),
             _ if program == ProgramKind::Client => (false, "a server; a client's steps use `run`"),
+            _ if step.to.is_some() => {
+                let is_plain = step.transport.is_none() && step.replica.is_none();
+                (is_plain, "no `transport` or `replica` beside `to`")
+            }
             Action::Raw(_) | Action::Close => (!on_http, "the stdio transport"),
             Action::Http(_) | Action::Kill(_) => (on_http, "program = \"http-server\""),
             _ => (
@@ -195,6 +224,12 @@ impl<'a> Lint<'a> {
                 if let Some(name) = &run.server {
                     let servers = self.script.servers.keys();
                     self.reference(name, servers.map(String::as_str).collect());
+                }
+                run.beside.iter().for_each(|name| self.http_server(name));
+                let started = Vec::from_iter(run.server.iter().chain(&run.beside));
+                for name in run.server_env.keys().filter(|name| !started.contains(name)) {
+                    let help = "name it in `server` or `beside`";
+                    self.report(name, format!("this run does not start `{name}`"), help);
                 }
                 for rule in &run.model {
                     for path in rule.when.iter().chain(&rule.unless) {
@@ -236,6 +271,9 @@ impl<'a> Lint<'a> {
     fn options(&mut self, step: &Step) {
         if let Some(number) = step.replica {
             self.replica("replica", number);
+        }
+        if let Some(name) = &step.to {
+            self.http_server(name);
         }
         let is_meta = |meta: &Value| meta.is_object() || *meta == false;
         if !step.meta.as_ref().is_none_or(is_meta) {
@@ -287,6 +325,13 @@ impl<'a> Lint<'a> {
 
     fn path(&mut self, path: &str) {
         let filled = self.known.fill_text(path);
+        // With a misspelt name, a server would seem to have received nothing.
+        if let Some(rest) = path.strip_prefix("$.received.")
+            && let Some(name) = rest.split(['.', '[']).next()
+            && !matches!(name, "" | "*")
+        {
+            self.http_server(name);
+        }
         if let Err(error) = JsonPath::parse(&filled)
             && placeholders(&filled).next().is_none()
         {

@@ -68,6 +68,18 @@ pub struct Script {
 }
 
 impl Script {
+    /// The names of the course servers that have an address.
+    pub fn http_servers(&self) -> impl Iterator<Item = &str> {
+        let all = self.servers.iter();
+        all.filter(|(_, server)| server.transport == Transport::Http)
+            .map(|(name, _)| name.as_str())
+    }
+
+    /// Whether the exercise is a server that is told where others will reach it.
+    pub fn has_public_address(&self) -> bool {
+        self.program == ProgramKind::HttpServer && self.http_servers().next().is_some()
+    }
+
     /// The `Authorization` header that most steps send. The others test its refusal.
     pub fn usual_authorization(&self) -> Option<&str> {
         let sent = || self.steps.iter().filter_map(Step::authorization);
@@ -158,7 +170,7 @@ impl From<Seconds> for Duration {
     }
 }
 
-/// A course server that a client lesson talks to.
+/// A course server that the exercise talks to.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ServerSpec {

@@ -13,6 +13,8 @@ use crate::protocol::as_text;
 pub const REQUEST_ID: &str = "request.id";
 /// The name of the absolute path of the folder that holds a lesson's `[files]`.
 pub const FOLDER: &str = "folder";
+/// The name of an `http-server`'s public address, in a lesson with servers beside it.
+pub const EXERCISE_ADDRESS: &str = "exercise";
 pub const FILTERS: [&str; 7] = [
     "text",
     "url",
@@ -30,6 +32,11 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'_')
     .remove(b'~');
 
+/// The name of a course server's address.
+pub fn server_address(server: &str) -> String {
+    format!("server.{server}")
+}
+
 /// One run's fresh and captured values, by the name that a placeholder uses.
 #[derive(Debug, Clone, Default)]
 pub struct Values {
@@ -45,6 +52,13 @@ impl Values {
             self.set(format!("{name}.{field}"), part.clone());
         }
         self.named.insert(name, value);
+    }
+
+    /// Gives `NAME.url`, and `NAME.origin` without the path.
+    pub fn set_address(&mut self, name: &str, url: &Url) {
+        let origin = url.origin().ascii_serialization();
+        self.set(format!("{name}.origin"), origin.into());
+        self.set(format!("{name}.url"), url.as_str().into());
     }
 
     pub fn get(&self, name: &str) -> Option<&Value> {

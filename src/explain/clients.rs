@@ -38,7 +38,7 @@ pub fn has_crashed(failed: &FailedStep) -> bool {
 pub fn stopped_short(failed: &FailedStep) -> bool {
     let record = failed.record;
     let is_silent = record.exchanges.is_empty() && record.model_requests.is_empty();
-    let places = ["requests", "calls", "model", "exit"];
+    let places = ["requests", "calls", "model", "received", "exit"];
     let owes_more = places.iter().any(|place| failed.differs_at(&[place]));
     let has_thrown = Exception::find(&failed.outcome.stderr).is_some();
     let has_panicked = matches!(failed.outcome.failure, Some(Failure::Panic(_)));

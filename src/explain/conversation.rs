@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{lists, uses_sdk};
+use super::{TrafficLine, lists, parties, uses_sdk};
 use crate::{
     check::{
         FailedStep, Mismatch, ModelRequest, StepRecord,
@@ -29,6 +29,10 @@ pub struct Conversation {
     /// The requests that are only named, such as `tools/list ×3`.
     pub others: Vec<String>,
     pub exchanges: Vec<Exchange>,
+    /// Who sent what to whom, if more parties than two took part.
+    pub timeline: Vec<TrafficLine>,
+    /// The exchanges with those others that are shown whole.
+    pub beside: Vec<Exchange>,
     /// Whether a stream's own lines matter, and not only the messages in it.
     pub shows_framing: bool,
     /// Calls that were under way at the same time, in a race that went wrong.
@@ -42,7 +46,10 @@ impl Conversation {
     pub fn whole(record: &StepRecord) -> Self {
         let shown: Vec<_> = (0..record.exchanges.len()).rev().take(200).rev().collect();
         let requests = record.model_requests.len();
-        Self::of(record, &shown, requests.saturating_sub(20)..requests)
+        Self {
+            beside: record.beside[record.beside.len().saturating_sub(200)..].to_vec(),
+            ..Self::of(record, &shown, requests.saturating_sub(20)..requests)
+        }
     }
 
     /// The messages that the step found fault with, or else the end, which is where a failure is.
@@ -63,6 +70,7 @@ impl Conversation {
         let is_by_hand = !uses_sdk(failed.lesson, failed.outcome.source.as_deref());
         relevant.shows_framing =
             record.run.is_some() && is_by_hand || failed.differs_at(&["http", "body"]);
+        relevant.beside.extend(parties::relevant(failed));
         relevant.overlapping = overlapping(failed).unwrap_or_default();
         relevant
     }
@@ -77,6 +85,7 @@ impl Conversation {
         Self {
             run: record.run.clone(),
             others: runs.collect(),
+            timeline: parties::timeline(record),
             exchanges: Vec::from_iter(shown.iter().map(|at| record.exchanges[*at].clone())),
             earlier_model_requests: to_model.start,
             model_requests: record.model_requests[to_model].to_vec(),

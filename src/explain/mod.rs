@@ -7,6 +7,7 @@ mod conversation;
 mod differences;
 mod features;
 mod lists;
+mod parties;
 mod refusals;
 mod state;
 mod words;
@@ -16,6 +17,7 @@ use serde::Serialize;
 use self::words::Namer;
 pub use self::{
     compiler::hint as compile_hint, conversation::Conversation, differences::WordedDifference,
+    parties::TrafficLine,
 };
 use crate::{
     check::{Difference, FailedStep, Failure, Outcome},

@@ -55,6 +55,11 @@ impl Namer {
             [] if self.is_client => "your client's run".to_owned(),
             [] => "the reply".to_owned(),
             [ref reply @ .., "outcome"] if matches!(reply, [] | ["replies", _]) => self.keys(reply),
+            ["received", server] => format!("the requests to `{server}`"),
+            ["received", server, pick] => self.pick("request", &format!(" to `{server}`"), pick),
+            [ref owner @ .., "http", "challenge", scheme] => {
+                of(format!("the `{scheme}` challenge"), owner)
+            }
             ["model", request, "results", tool, pick] => {
                 let request = self.keys(&["model", request]);
                 self.pick("answer", &format!(" to `{tool}` in {request}"), pick)
@@ -119,6 +124,7 @@ impl Namer {
                 "elapsed_ms" => "the time taken, in milliseconds",
                 "notification" => "the notification",
                 "exit" => "the exit status",
+                "visits" => "how often the browser was opened",
                 "stderr" => "stderr",
                 "tools" => "the list of tools",
                 "prompts" => "the list of prompts",
@@ -128,9 +134,13 @@ impl Namer {
                 "findings" | "errors" => "what `workbook diagnose` finds",
                 _ => return None,
             },
-            ([.., "http"] | ["requests", _], "status") => "the HTTP status",
-            ([.., "http"] | ["requests", _], "body") => "the body",
-            (["requests", _], "http") => "the HTTP method",
+            ([.., "http"] | ["requests", _] | ["received", _, _], "status") => "the HTTP status",
+            ([.., "http"] | ["requests", _] | ["received", _, _], "body") => "the body",
+            ([.., "http"], "json") => "the body",
+            (["requests", _] | ["received", _, _], "http") => "the HTTP method",
+            (["requests", _] | ["received", _, _], "path") => "the path",
+            (["requests", _] | ["received", _, _], "query") => "the query",
+            (["requests", _] | ["received", _, _], "form") => "the form",
             (["requests", _], "session") => "the presence of `Mcp-Session-Id`",
             (["requests", _], "reply") => "the reply",
             (["model", _], "last") => "the last message",
@@ -217,7 +227,7 @@ fn entry_noun(owner: &[&str], list: &str) -> Option<&'static str> {
     Some(match (owner.last().copied(), list) {
         (Some("inputSchema"), "properties") => "argument",
         (Some("http"), "headers") => "header",
-        (_, "headers") if matches!(owner, ["requests", _]) => "header",
+        (_, "headers") if matches!(owner, ["requests", _] | ["received", _, _]) => "header",
         (_, "reply_headers") => "response header",
         _ if !is_top && owner != ["result"] => return None,
         (_, "replies") => "reply",

@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use super::{
-    Era, VERSION_KEY,
+    Era, TokenContents, VERSION_KEY,
     size::{MB, Room, cut_to, weight},
 };
 
@@ -20,6 +20,9 @@ pub type Headers = IndexMap<String, String>;
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Exchange {
     pub era: Era,
+    /// Known in a check.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parties: Option<Parties>,
     /// The JSON that was sent; a string if it was not JSON, and null if there was no body.
     pub request: Value,
     pub http_request: Option<HttpRequest>,
@@ -35,12 +38,43 @@ pub struct Exchange {
     pub is_cut: bool,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Parties {
+    pub from: Party,
+    pub to: Party,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Party {
+    Check,
+    /// The learner's program, be it a server or a client.
+    Exercise,
+    Browser,
+    /// One of the course's, by the name that the lesson gives it.
+    Server(String),
+}
+
+impl Party {
+    pub fn name(&self) -> &str {
+        match self {
+            Self::Check => "check",
+            Self::Exercise => "exercise",
+            Self::Browser => "browser",
+            Self::Server(name) => name,
+        }
+    }
+}
+
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct HttpRequest {
     pub verb: String,
     pub url: String,
     pub headers: Headers,
     pub body_bytes: usize,
+    /// What a token that it carries says, once the token itself is hidden.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<Box<TokenContents>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -51,6 +85,9 @@ pub struct HttpResponse {
     #[serde(serialize_with = "as_lossy_text")]
     pub body: Vec<u8>,
     pub body_bytes: usize,
+    /// The same for a token that it issues.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub token: Option<Box<TokenContents>>,
 }
 
 /// What a request got. Snapshots hold these names.
@@ -102,6 +139,18 @@ impl Exchange {
         Self::new(if modern { Era::Modern } else { Era::Legacy }, request)
     }
 
+    pub fn set_parties(&mut self, from: Party, to: Party) {
+        self.parties = Some(Parties { from, to });
+    }
+
+    pub fn sender(&self) -> Option<&Party> {
+        Some(&self.parties.as_ref()?.from)
+    }
+
+    pub fn receiver(&self) -> Option<&Party> {
+        Some(&self.parties.as_ref()?.to)
+    }
+
     pub fn finish(&mut self) {
         self.ended_ms.get_or_insert_with(now_ms);
     }
@@ -121,6 +170,7 @@ impl Exchange {
         let mut left = Room(room);
         let notifications = self.notifications.iter();
         let mut copy = Self {
+            parties: self.parties.clone(),
             request: cut_to(&self.request, room),
             http_request: self.http_request.clone(),
             http_response: self.http_response.clone(),
@@ -205,6 +255,7 @@ impl HttpRequest {
             url: url.to_owned(),
             headers,
             body_bytes,
+            token: None,
         }
     }
 }

@@ -7,17 +7,19 @@ pub mod message;
 pub mod param_headers;
 pub mod schema;
 pub mod size;
+mod token;
 
 use serde_json::Value;
 
 pub use self::{
-    exchange::{Exchange, Headers, HttpRequest, HttpResponse, ReplyKind},
+    exchange::{Exchange, Headers, HttpRequest, HttpResponse, Parties, Party, ReplyKind},
     fault::Fault,
     list::List,
     message::{
         CLIENT_CAPABILITIES_KEY, Era, Message, VERSION_KEY, header_text, header_value,
         mirrored_headers,
     },
+    token::{TokenContents, jwt_spans},
 };
 
 pub const MAX_MESSAGE_BYTES: usize = 16 << 20;

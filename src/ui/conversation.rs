@@ -7,8 +7,8 @@ use super::{
 };
 use crate::{
     check::view,
-    explain::Conversation,
-    protocol::{Exchange, as_text},
+    explain::{Conversation, TrafficLine},
+    protocol::{Exchange, Parties, Party, as_text},
 };
 
 pub fn conversation(said: &Conversation, detail: Detail, width: usize) -> String {
@@ -19,11 +19,17 @@ pub fn conversation(said: &Conversation, detail: Detail, width: usize) -> String
             let label = style::heading("Your client's arguments:");
             shown += &text::wrap(&format!("{label} {}", args.join(" ")), width);
         }
-        if said.exchanges.is_empty() && said.model_requests.is_empty() {
+        if said.exchanges.is_empty() && said.model_requests.is_empty() && said.timeline.is_empty() {
             shown += "Your client sent no request.\n";
         }
     }
-    if !said.others.is_empty() {
+    // A client's timeline has all of its requests.
+    let is_client = said.run.is_some();
+    let is_listed = is_client && !said.timeline.is_empty();
+    if is_listed {
+        shown += &timeline(&said.timeline, is_client, width);
+    }
+    if !said.others.is_empty() && !is_listed {
         let list = text::clip(&text::escape(&said.others.join(", ")), 3 * width);
         let lead = if said.exchanges.is_empty() {
             "To the server:"
@@ -39,6 +45,17 @@ pub fn conversation(said: &Conversation, detail: Detail, width: usize) -> String
             _ => transcript::received(exchange, detail, width),
         };
     }
+    if !is_listed && said.timeline.len() > said.beside.len() {
+        shown += &timeline(&said.timeline, is_client, width);
+    }
+    for exchange in &said.beside {
+        if let Some(parties) = &exchange.parties {
+            let [from, to] = names(parties, is_client);
+            shown += &(style::quiet(format!("From {from} to {to}:")) + "\n");
+        }
+        shown += &transcript::sent(exchange, detail, width);
+        shown += &transcript::received(exchange, detail, width);
+    }
     if said.earlier_model_requests > 0 {
         let earlier = text::count(said.earlier_model_requests, "request");
         shown += &(style::quiet(format!("After {earlier} to the model:")) + "\n");
@@ -51,6 +68,41 @@ pub fn conversation(said: &Conversation, detail: Detail, width: usize) -> String
         shown += &section("Its stdout", &printed);
     }
     shown
+}
+
+fn names(parties: &Parties, is_client: bool) -> [String; 2] {
+    [&parties.from, &parties.to].map(|party| match party {
+        Party::Check => "the check".to_owned(),
+        Party::Browser => "the browser".to_owned(),
+        Party::Exercise if is_client => "your client".to_owned(),
+        Party::Exercise => "your server".to_owned(),
+        Party::Server(name) => text::escape(name).to_string(),
+    })
+}
+
+fn timeline(lines: &[TrafficLine], is_client: bool, width: usize) -> String {
+    let row = |line: &TrafficLine| {
+        let mut status = line
+            .status
+            .map_or("no answer".to_owned(), |code| code.to_string());
+        if line.times > 1 {
+            status += &format!(" ×{}", line.times);
+        }
+        let request = text::clip(
+            &text::escape(&line.request),
+            width.saturating_sub(38).max(20),
+        );
+        vec![names(&line.parties, is_client).join(" → "), request, status]
+    };
+    let title = if is_client {
+        "Who asked whom"
+    } else {
+        "Meanwhile"
+    };
+    section(
+        title,
+        &text::columns(&Vec::from_iter(lines.iter().map(row))),
+    ) + "\n"
 }
 
 /// A line for each call: when it was under way, its arguments and its answer.

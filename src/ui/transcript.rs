@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::{highlight::highlight, json, style, text};
 use crate::{
     check::ModelRequest,
-    protocol::{Exchange, Headers},
+    protocol::{Exchange, Headers, TokenContents},
 };
 
 /// Headers that the HTTP library adds, and that say nothing about MCP.
@@ -55,9 +55,17 @@ pub fn received(exchange: &Exchange, detail: Detail, width: usize) -> String {
 pub fn sent(exchange: &Exchange, detail: Detail, width: usize) -> String {
     let mut sent = String::new();
     if let Some(request) = &exchange.http_request {
-        let path = reqwest::Url::parse(&request.url).map(|url| url.path().to_owned());
+        let url = reqwest::Url::parse(&request.url).ok();
+        let path = url.as_ref().map(|url| url.path());
         let line = format!("{} {}", request.verb, path.unwrap_or_default());
-        sent += &head(&line, &request.headers, detail);
+        // Outside a check, a query is only part of the address that the user gave.
+        let url = url.filter(|_| exchange.parties.is_some());
+        let query = url.iter().flat_map(|url| url.query_pairs()).take(20);
+        let mut fields =
+            Headers::from_iter(query.map(|(name, value)| (format!("?{name}"), value.into())));
+        fields.extend(request.headers.clone());
+        sent += &head(&line, &fields, detail);
+        sent += &token(request.token.as_deref(), width);
     }
     if !exchange.request.is_null() {
         sent += &message(&exchange.request, detail, width);
@@ -76,6 +84,7 @@ pub fn response(exchange: &Exchange, detail: Detail, with_body: bool, width: usi
     if with_body {
         received += &output(&response.text(), detail.pick(6, 100), width);
     }
+    received += &token(response.token.as_deref(), width);
     marked("←", &received)
 }
 
@@ -123,6 +132,20 @@ pub fn output(printed: &str, lines: usize, width: usize) -> String {
     text::head(&clipped, lines)
 }
 
+/// What a hidden token says.
+fn token(contents: Option<&TokenContents>, width: usize) -> String {
+    let part = |name: &str, fields: &Value| {
+        let label = style::quiet(format!("the token's {name}:"));
+        format!(
+            "{label}\n{}",
+            text::indent(&message(fields, Detail::Brief, width - 2), "  ")
+        )
+    };
+    contents.map_or_else(String::new, |token| {
+        part("header", &token.header) + &part("claims", &token.claims)
+    })
+}
+
 fn marked(arrow: &str, lines: &str) -> String {
     let indented = text::indent(lines.trim_end(), "  ");
     let lines = indented.strip_prefix("  ").unwrap_or(&indented);
@@ -135,7 +158,10 @@ fn head(first_line: &str, headers: &Headers, detail: Detail) -> String {
         let is_shown = detail == Detail::Full || !PLUMBING.contains(&name.as_str());
         for copy in value.split('\n').filter(|_| is_shown) {
             let copy = text::clip(&text::escape(copy), 200);
-            lines += &format!("{} {copy}\n", style::quiet(format!("{name}:")));
+            lines += &format!(
+                "{} {copy}\n",
+                style::quiet(format!("{}:", text::escape(name)))
+            );
         }
     }
     lines

@@ -28,6 +28,12 @@ impl HttpServer {
     /// A server that does not come up is a [`Fault`] inside the error. `log` must be its own.
     pub async fn start(launch: &Launch, log: Log, limit: Duration) -> Result<Self> {
         let launch = launch.clone().env(ADDRESS_VARIABLE, ANY_LOOPBACK_PORT);
+        // It may log the addresses that it was told, and none of them is its own.
+        let settings = launch.env.iter().filter_map(|(_, value)| value.to_str());
+        let told: Vec<_> = settings
+            .flat_map(addresses)
+            .map(|(.., port)| port)
+            .collect();
         let mut process = Process::start(&launch, &log)?;
         process.send_stdout_to(&log);
         let announced = tokio::select! {
@@ -36,7 +42,7 @@ impl HttpServer {
                 status: describe_exit(status),
                 awaited: "it served a request".to_owned(),
             }),
-            url = log.wait_for(announced_url) => url,
+            url = log.wait_for(|output| announced_url(output, &told)) => url,
             () = tokio::time::sleep(limit) => Err(Fault::NeverListened(limit)),
         };
         match announced {
@@ -49,13 +55,11 @@ impl HttpServer {
     }
 }
 
-/// The first local address with a real port in a finished line.
-fn announced_url(output: &str) -> Option<Result<Url, Fault>> {
-    let (finished, _) = output.rsplit_once('\n')?;
-    let finished = anstream::adapter::strip_str(finished).to_string();
-    let hosts = ["127.0.0.1:", "localhost:", "0.0.0.0:", "[::]:"];
-    let ports = hosts.into_iter().flat_map(|host| {
-        let text = finished.as_str();
+const LOCAL_HOSTS: [&str; 4] = ["127.0.0.1:", "localhost:", "0.0.0.0:", "[::]:"];
+
+/// The place, host and port of each local address that has a real port.
+fn addresses(text: &str) -> impl Iterator<Item = (usize, &'static str, u16)> {
+    LOCAL_HOSTS.into_iter().flat_map(move |host| {
         text.match_indices(host).filter_map(move |(place, _)| {
             let digits = text[place + host.len()..]
                 .split(|c: char| !c.is_ascii_digit())
@@ -63,9 +67,16 @@ fn announced_url(output: &str) -> Option<Result<Url, Fault>> {
             let port = digits.parse::<u16>().ok().filter(|port| *port != 0)?;
             Some((place, host, port))
         })
-    });
-    let (_, host, port) = ports.min()?;
-    if hosts[2..].contains(&host) {
+    })
+}
+
+/// The first local address in a finished line, apart from those with a port that is `told`.
+fn announced_url(output: &str, told: &[u16]) -> Option<Result<Url, Fault>> {
+    let (finished, _) = output.rsplit_once('\n')?;
+    let finished = anstream::adapter::strip_str(finished).to_string();
+    let own = addresses(&finished).filter(|(.., port)| !told.contains(port));
+    let (_, host, port) = own.min()?;
+    if LOCAL_HOSTS[2..].contains(&host) {
         return Some(Err(Fault::Exposed));
     }
     Url::parse(&format!("http://127.0.0.1:{port}/mcp"))
@@ -107,8 +118,9 @@ mod tests {
 
     #[test]
     fn only_a_finished_line_with_a_real_port_announces() {
-        let port = |text| announced_url(text).map(|url| url.map(|url| url.port()).ok());
+        let port = |text| announced_url(text, &[9000]).map(|url| url.map(|url| url.port()).ok());
         assert_eq!(port("on http://127.0.0.1:41"), None);
+        assert_eq!(port("the issuer is http://localhost:9000\n"), None);
         assert_eq!(port("binding 127.0.0.1:0\n"), None);
         assert_eq!(
             port("127.0.0.1:0\n\x1b[1mlocalhost:4123\x1b[0m (ready)\r\n"),

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use axum::{
     Router,
     body::{Body, HttpBody, to_bytes},
@@ -62,13 +62,17 @@ struct ProxiedExchange {
 
 impl Proxy {
     pub async fn start(backends: Vec<Url>) -> Result<Self> {
+        let proxy = Self::reserve().await?;
+        proxy.set_backends(backends);
+        Ok(proxy)
+    }
+
+    /// An address for servers on loopback that have yet to start.
+    pub async fn reserve() -> Result<Self> {
         let shared = Arc::new(ProxyState {
-            client: client_for(backends.first().context("a proxy needs a server")?)?,
+            client: client_for(&Url::parse("http://127.0.0.1")?)?,
             in_flight: Semaphore::new(MAX_MESSAGE_BYTES),
-            state: Mutex::new(Traffic {
-                backends: backends.into_iter().map(Some).collect(),
-                ..Traffic::default()
-            }),
+            state: Mutex::default(),
         });
         let router = Router::new().fallback(forward).with_state(shared.clone());
         let service = LocalService::start(router).await?;
@@ -77,6 +81,11 @@ impl Proxy {
 
     pub fn url(&self) -> Url {
         self.service.url("/mcp")
+    }
+
+    pub fn set_backends(&self, backends: Vec<Url>) {
+        let mut traffic = self.shared.traffic();
+        (traffic.backends, traffic.next) = (backends.into_iter().map(Some).collect(), 0);
     }
 
     pub fn take_out(&self, backend: usize) {
@@ -102,7 +111,12 @@ impl Proxy {
 
     /// The requests so far, in order of arrival.
     pub async fn recording(&self) -> Vec<Exchange> {
-        let recorded = self.shared.traffic().recorded.clone();
+        self.recording_from(0).await
+    }
+
+    /// The same without the `first` few.
+    pub async fn recording_from(&self, first: usize) -> Vec<Exchange> {
+        let recorded = self.shared.traffic().recorded[first..].to_vec();
         let (mut exchanges, mut room) = (Vec::new(), Room(RECORDED_WEIGHT));
         for proxied in recorded {
             let mut exchange = proxied.exchange;

@@ -20,12 +20,14 @@ use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use self::escapes::unescaped;
-use crate::protocol::{Exchange, Fault};
+use crate::protocol::{Exchange, Fault, jwt_spans};
 
 /// How many bytes in a row give a secret away.
 const RUN: usize = 6;
 /// A value such as `2` or `on` is in every text, and guards nothing.
 const SHORTEST: usize = 3;
+/// For a value that only its place marks as secret. A shorter one is more likely a word.
+const SHORTEST_CREDENTIAL: usize = 12;
 
 /// Headers whose values say nothing about who is asking.
 const PUBLIC_HEADERS: &str = "accept accept-encoding accept-language cache-control content-type \
@@ -51,11 +53,30 @@ struct Runs {
     packed: HashSet<u64>,
     /// [`RUN`], and the lengths of shorter secrets.
     lengths: Vec<usize>,
+    /// Whether anything that has the shape of a JSON Web Token counts.
+    hides_jwts: bool,
 }
 
 impl Secrets {
     /// What stands in a secret's place.
     pub const HIDDEN: &str = "[hidden]";
+
+    pub fn hiding_jwts() -> Self {
+        let secrets = Self::default();
+        secrets.runs().hides_jwts = true;
+        secrets
+    }
+
+    /// Of a JSON Web Token, only the signature is a secret.
+    pub fn add_credential(&self, value: &str) {
+        let secret = match jwt_spans(value).next() {
+            Some(span) => value[span].split('.').nth(2).unwrap_or_default(),
+            None => value,
+        };
+        if secret.len() >= SHORTEST_CREDENTIAL {
+            self.add(secret);
+        }
+    }
 
     pub fn is_public(header: &str) -> bool {
         PUBLIC_HEADERS.split(' ').any(|name| name == header)
@@ -114,7 +135,7 @@ impl Secrets {
 
     pub fn hide(&self, text: &str) -> String {
         let runs = self.runs();
-        if runs.packed.is_empty() {
+        if runs.is_empty() {
             return text.to_owned();
         }
         let mut is_secret = vec![false; text.len()];
@@ -122,6 +143,9 @@ impl Secrets {
         runs.mark(plain.map(|(at, byte)| (byte, at..at + 1)), &mut is_secret);
         if text.contains(['%', '\\', '&']) {
             runs.mark(unescaped(text), &mut is_secret);
+        }
+        if runs.hides_jwts {
+            jwt_spans(text).for_each(|span| is_secret[span].fill(true));
         }
         let (mut shown, mut is_hiding) = (String::with_capacity(text.len()), false);
         for (at, c) in text.char_indices() {
@@ -143,7 +167,7 @@ impl Secrets {
     /// In strings, keys and numbers.
     pub fn hide_in_json(&self, value: &mut Value) {
         match value {
-            _ if self.runs().packed.is_empty() => {}
+            _ if self.runs().is_empty() => {}
             Value::String(text) => self.hide_in_text(text),
             Value::Number(number) if self.is_in(&number.to_string()) => {
                 *value = Self::HIDDEN.into()
@@ -205,6 +229,10 @@ impl Secrets {
 }
 
 impl Runs {
+    fn is_empty(&self) -> bool {
+        self.packed.is_empty() && !self.hides_jwts
+    }
+
     fn add(&mut self, secret: &[u8]) {
         static PROTOCOL_RUNS: LazyLock<HashSet<u64>> = LazyLock::new(|| {
             let short_words = PROTOCOL_WORDS

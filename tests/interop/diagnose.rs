@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use workbook::{
-    check::{fresh_values, new_folder, with_env},
+    check::{Programs, fresh_values, prepare, with_env},
     course::{Lesson, script::ProgramKind},
     program::Launch,
 };
@@ -55,9 +55,9 @@ async fn the_everything_server_has_no_error() {
 #[tokio::test]
 async fn ship_it_has_no_finding_on_either_transport() {
     let built = solution("ship-it").await;
-    let server = peers::serve(&built.program).await;
+    let server = peers::serve(&built).await;
     let on_http = at(&User::new(), server.url.as_str(), &[]).await;
-    for ran in [on_stdio(&built.program).await, on_http] {
+    for ran in [on_stdio(&built).await, on_http] {
         let diagnosis = ran.exits(0).json();
         assert_eq!(diagnosis["eras"], json!(["modern", "legacy"]));
         assert_eq!(diagnosis["findings"], json!([]));
@@ -101,7 +101,7 @@ async fn the_solutions_have_no_error_but_what_the_course_has_yet_to_teach() {
         .iter()
         .zip(solutions::build(&scratch, &servers).await)
     {
-        let diagnosis = of_solution(lesson, &built.program).await.json();
+        let diagnosis = of_solution(lesson, &built).await.json();
         let errors = errors(&diagnosis).join(", ");
         if !errors.is_empty() {
             println!("{}: {diagnosis:#}", lesson.id);
@@ -112,13 +112,14 @@ async fn the_solutions_have_no_error_but_what_the_course_has_yet_to_teach() {
 }
 
 /// With the environment and the token that the lesson's check gives it.
-async fn of_solution(lesson: &Lesson, program: &Launch) -> Ran {
+async fn of_solution(lesson: &Lesson, programs: &Programs) -> Ran {
     let (script, mut user) = (&lesson.script, User::new());
-    let mut values = fresh_values(lesson, &mut fastrand::Rng::new()).unwrap();
-    let folder = new_folder(script, &mut values).unwrap();
-    user.folder = folder.path().to_owned();
+    let values = fresh_values(lesson, &mut fastrand::Rng::new()).unwrap();
+    let mut prepared = prepare(lesson, programs, values).await.unwrap();
+    let values = prepared.values;
+    user.folder = prepared.folder.path().to_owned();
     let program = with_env(
-        program.clone().in_folder(&user.folder),
+        programs.program.clone().in_folder(&user.folder),
         &script.env,
         &values,
     );
@@ -132,8 +133,9 @@ async fn of_solution(lesson: &Lesson, program: &Launch) -> Ran {
         let args = ["diagnose", "--json", "--timeout", limit];
         return peers::workbook_on(&user, &args, &program).await;
     }
-    let server = peers::serve(&program).await;
+    let url = prepared.cluster.start(&program, 1, peers::PATIENCE);
+    let url = url.await.unwrap();
     let token = script.usual_authorization();
     let header = token.map(|token| format!("--header=Authorization: {}", values.fill_text(token)));
-    at(&user, server.url.as_str(), header.as_deref().as_slice()).await
+    at(&user, url.as_str(), header.as_deref().as_slice()).await
 }

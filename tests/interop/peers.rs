@@ -15,7 +15,7 @@ use crate::support::{REPOSITORY, Ran, User};
 
 /// For `--timeout`. An interpreter can be slow to start on a busy machine.
 pub const SECONDS: &str = "120";
-const PATIENCE: Duration = Duration::from_secs(600);
+pub const PATIENCE: Duration = Duration::from_secs(600);
 
 /// A file in tests/interop/peers.
 pub fn script(name: &str) -> PathBuf {

@@ -11,6 +11,7 @@ mod compare;
 mod compile_errors;
 mod connect;
 mod course;
+mod course_servers;
 mod diagnose;
 mod explanations;
 mod faults;

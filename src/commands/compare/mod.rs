@@ -60,6 +60,7 @@ pub struct CompareArgs {
 struct LocalServer {
     subject: Subject,
     launch: Launch,
+    cluster: Cluster,
     choice: ToolChoice,
     headers: Headers,
     timeouts: Timeouts,
@@ -83,7 +84,7 @@ pub async fn run(args: CompareArgs) -> Result<Exit> {
 
     let workspace = context::open_or_create_workspace(ui::note)?;
     // Each executable and folder lasts as long as what it came in.
-    let (programs, executable, environment, folder);
+    let (programs, executable, mut environment, folder);
     let mut server = match &args.lesson {
         Some(target) => {
             let lesson = workspace.course().select_one(target)?;
@@ -99,11 +100,12 @@ pub async fn run(args: CompareArgs) -> Result<Exit> {
             };
             programs = built;
             environment = RunEnvironment::new(lesson)?;
+            let cluster = environment.start_servers(lesson, &programs).await?;
             let values = &environment.values;
-            let token = script
-                .usual_authorization()
-                .map(|token| ("authorization".to_owned(), values.fill_text(token)));
+            let token = environment.authorization(lesson);
+            let token = token.map(|token| ("authorization".to_owned(), token));
             LocalServer {
+                cluster,
                 subject: Subject::Lesson(lesson.id.clone()),
                 launch: environment.launch(lesson, &programs),
                 choice: ToolChoice::of_lesson(script, values),
@@ -119,6 +121,7 @@ pub async fn run(args: CompareArgs) -> Result<Exit> {
             executable = build_course_server(&workspace, name).await?;
             folder = tempfile::tempdir()?;
             LocalServer {
+                cluster: Cluster::default(),
                 subject: Subject::CourseServer(name.to_owned()),
                 launch: Launch::new(&executable.path).in_folder(folder.path()),
                 choice: ToolChoice::of_course(workspace.course()),
@@ -148,7 +151,7 @@ async fn build_course_server(workspace: &Workspace, name: &str) -> Result<Execut
 async fn compare_local(args: &CompareArgs, server: LocalServer) -> Result<Exit> {
     let launch = server.launch;
     let timeouts = server.timeouts.overridden(args.timeout);
-    let (mut cluster, replicas) = (Cluster::default(), args.replicas.unwrap_or(1));
+    let (mut cluster, replicas) = (server.cluster, args.replicas.unwrap_or(1));
     let (subject, mut secrets) = (&server.subject, Secrets::default());
     let started = cluster.start(&launch, replicas.into(), timeouts.startup);
     let why = match started.await {

@@ -58,8 +58,7 @@ pub async fn converse(request: Request) -> Result<Mark> {
         sandbox: Some(sandbox),
         ..Launch::new(request.program)
     };
-    let mut programs = Programs::of(program, request.servers);
-    programs.seed = request.seed;
+    let programs = Programs::of(program, request.servers, request.seed);
     let outcome = check::judge(&course, lesson, Ok(programs), None).await?;
     Ok(Mark::of(lesson, &outcome))
 }

@@ -77,9 +77,9 @@ impl<'a> ReplServer<'a> {
                 Self::default()
             }
             ProgramKind::HttpServer => {
-                let filled = |header: &String| environment.values.fill_text(header);
-                let headers = Vec::from_iter(headers.iter().map(filled));
-                Self::of(Target::Http(Endpoint::parse(NOT_YET_LISTENING, &headers)?))
+                let mut endpoint = Endpoint::parse(NOT_YET_LISTENING, &[])?;
+                endpoint.headers = Endpoint::parse_headers(headers)?;
+                Self::of(Target::Http(endpoint))
             }
         };
         server.exercise = Some(ServedExercise {
@@ -99,13 +99,32 @@ impl<'a> ReplServer<'a> {
         let Some(programs) = exercise::build(exercise.workspace, exercise.lesson).await? else {
             return Ok(false);
         };
+        if exercise.programs.is_none() {
+            let environment = &mut exercise.environment;
+            self.cluster = environment
+                .start_servers(exercise.lesson, &programs)
+                .await?;
+            // Not before, since a header may name a token that a course server issues.
+            if let Some(endpoint) = &mut self.endpoint {
+                for (name, value) in endpoint.headers.clone() {
+                    endpoint.set_header(name, environment.values.fill_text(&value));
+                }
+            }
+        }
         let launch = exercise.environment.launch(exercise.lesson, &programs);
         if exercise.programs.replace(programs).is_none() {
             let what = match exercise::replicas(exercise.lesson) {
                 1 => String::new(),
                 replicas => format!(", as {replicas} replicas behind a round-robin proxy"),
             };
-            exercise::announce(&format!("Running {}{what}.", exercise.lesson.id), &launch);
+            let script = &exercise.lesson.script;
+            let header = script
+                .usual_authorization()
+                .filter(|_| script.has_public_address());
+            let token = header
+                .map(|header| format!(" For a token, type `header Authorization: {header}`."));
+            let (id, token) = (&exercise.lesson.id, token.unwrap_or_default());
+            exercise::announce(&format!("Running {id}{what}.{token}"), &launch);
         }
         self.launch = Some(launch);
         Ok(true)

@@ -5,16 +5,22 @@ use fastrand::Rng;
 use tempfile::TempDir;
 
 use crate::{
-    check::{self, Failure, Programs},
-    course::{Lesson, template::Values},
+    check::{self, CourseServers, Failure, Programs},
+    client::Cluster,
+    course::{
+        Lesson,
+        template::{Values, placeholders},
+    },
     program::Launch,
     ui::{self, BuildProgress, transcript::Detail},
     workspace::Workspace,
 };
 
-/// What an exercise runs in outside a check: a temporary folder, and the lesson's variables.
+/// What an exercise runs in outside a check: a temporary folder, the lesson's variables, and the
+/// course's servers.
 pub struct RunEnvironment {
     pub values: Values,
+    pub servers: CourseServers,
     folder: TempDir,
 }
 
@@ -22,7 +28,27 @@ impl RunEnvironment {
     pub fn new(lesson: &Lesson) -> Result<Self> {
         let mut values = check::fresh_values(lesson, &mut Rng::new())?;
         let folder = check::new_folder(&lesson.script, &mut values)?;
-        Ok(Self { values, folder })
+        let servers = CourseServers::default();
+        Ok(Self {
+            values,
+            servers,
+            folder,
+        })
+    }
+
+    /// Once, before `launch`. An HTTP exercise must be started in the cluster that this gives.
+    pub async fn start_servers(&mut self, lesson: &Lesson, programs: &Programs) -> Result<Cluster> {
+        let prepared = check::prepare(lesson, programs, self.values.clone()).await?;
+        (self.values, self.servers) = (prepared.values, prepared.servers);
+        self.folder = prepared.folder;
+        Ok(prepared.cluster)
+    }
+
+    /// The `Authorization` header's value that the lesson's check mostly sends.
+    pub fn authorization(&self, lesson: &Lesson) -> Option<String> {
+        let header = self.values.fill_text(lesson.script.usual_authorization()?);
+        let is_whole = placeholders(&header).next().is_none();
+        is_whole.then_some(header)
     }
 
     pub fn launch(&self, lesson: &Lesson, programs: &Programs) -> Launch {

@@ -153,6 +153,14 @@ pub struct Run {
     #[serde(default)]
     pub env: IndexMap<String, String>,
     pub server: Option<String>,
+    /// More servers to start.
+    #[serde(default)]
+    pub beside: Vec<String>,
+    /// By server, laid over its own `env`.
+    #[serde(default)]
+    pub server_env: IndexMap<String, IndexMap<String, String>>,
+    /// The page whose links the check opens, when the client prints one.
+    pub browser: Option<String>,
     #[serde(skip_deserializing)]
     pub model: Vec<ModelRule>,
     #[serde(skip)]

@@ -22,6 +22,8 @@ pub struct Step {
     /// The keys that do not go with the action, for linting to report.
     pub misfits: Vec<&'static str>,
 
+    /// The course server that gets the request, in the exercise's place.
+    pub to: Option<String>,
     pub era: Era,
     pub connection: String,
     pub transport: Option<Transport>,
@@ -134,6 +136,7 @@ enum StepKey {
     Rounds,
     Model,
     Show,
+    To,
     Era,
     Connection,
     Transport,
@@ -203,6 +206,7 @@ impl<'de> Visitor<'de> for Step {
                 StepKey::Rounds => options.push(("rounds", Rounds(map.next_value()?))),
                 StepKey::Model => options.push(("model", Model(map.next_value()?))),
                 StepKey::Show => options.push(("show", Show(map.next_value()?))),
+                StepKey::To => step.to = map.next_value()?,
                 StepKey::Era => step.era = map.next_value()?,
                 StepKey::Connection => step.connection = map.next_value()?,
                 StepKey::Transport => step.transport = map.next_value()?,
@@ -228,6 +232,13 @@ impl<'de> Visitor<'de> for Step {
         }
         for (key, option) in options {
             step.qualify(key, option);
+        }
+        let sends = matches!(
+            step.action,
+            Action::Request(..) | Action::Notify(_) | Action::Http(_) | Action::Together(_)
+        );
+        if step.to.is_some() && !sends {
+            step.misfits.push("to");
         }
         Ok(step)
     }
