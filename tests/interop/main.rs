@@ -6,6 +6,7 @@ mod support;
 mod peers;
 mod solutions;
 
+mod apps;
 mod clients;
 mod conformance;
 mod diagnose;
