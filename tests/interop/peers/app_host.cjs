@@ -11,15 +11,16 @@ const { build } = require("rolldown");
 
 const BRIDGE = require.resolve("@modelcontextprotocol/ext-apps/app-bridge");
 const HOST = { name: "interop", version: "1.0.0" };
-// What the extension gives a page that declares no domains. A `srcdoc` frame inherits it.
+// What the extension gives a page that declares no domains.
 const POLICY =
   "default-src 'none'; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'; " +
   "img-src 'self' data:; media-src 'self' data:; connect-src 'none'";
 
 // Runs in the browser.
-async function showApp({ host, html, result }) {
+async function showApp({ host, policy, html, result }) {
   const frame = document.createElement("iframe");
   frame.sandbox = "allow-scripts";
+  frame.csp = policy;
   document.body.append(frame);
   const bridge = new Apps.AppBridge(null, host, { serverTools: {} });
   bridge.onerror = (error) => console.error(error.message);
@@ -65,9 +66,8 @@ async function main(executablePath, command, name, ...clicks) {
       seen.calls.push({ name: params.name, arguments: params.arguments });
       return client.callTool(params);
     });
-    await page.setContent(`<!doctype html><meta http-equiv="Content-Security-Policy" content="${POLICY}">`);
     await page.addScriptTag({ content: bundle.output[0].code });
-    await page.evaluate(showApp, { host: HOST, html, result });
+    await page.evaluate(showApp, { host: HOST, policy: POLICY, html, result });
 
     const app = page.frameLocator("iframe");
     const status = app.getByRole("status");
@@ -79,10 +79,10 @@ async function main(executablePath, command, name, ...clicks) {
     seen.buttons = await app.getByRole("button").allTextContents();
     await page.evaluate(() => closeApp());
   } finally {
+    console.log(JSON.stringify(seen));
     await browser.close();
     await client.close();
   }
-  console.log(JSON.stringify(seen));
 }
 
 main(...process.argv.slice(2));
