@@ -55,9 +55,9 @@ async fn the_everything_server_has_no_error() {
 #[tokio::test]
 async fn ship_it_has_no_finding_on_either_transport() {
     let built = solution("ship-it").await;
-    let server = peers::serve(&built).await;
+    let server = peers::serve(&built.program).await;
     let on_http = at(&User::new(), server.url.as_str(), &[]).await;
-    for ran in [on_stdio(&built).await, on_http] {
+    for ran in [on_stdio(&built.program).await, on_http] {
         let diagnosis = ran.exits(0).json();
         assert_eq!(diagnosis["eras"], json!(["modern", "legacy"]));
         assert_eq!(diagnosis["findings"], json!([]));
