@@ -1,4 +1,4 @@
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::{Exit, shared::context};
 use crate::{ui, workspace::LessonProgress};
@@ -14,12 +14,7 @@ pub struct ResetArgs {
 pub fn run(args: ResetArgs) -> Result<Exit> {
     let workspace = context::open_workspace()?;
     let lesson = workspace.course().select_one(&args.lesson)?;
-    ensure!(
-        workspace.own_program(lesson).is_none(),
-        "{0} is answered by a program of your own, which has no starter\n\
-         `workbook use {0} --reset` goes back to the exercise file.",
-        lesson.id
-    );
+    workspace.ensure_exercise(lesson, "which has no starter")?;
     let exercise = workspace.exercise(lesson);
     let screen = if args.undo {
         ui::workspace::undone(lesson, &exercise, &workspace.undo_reset(lesson)?)

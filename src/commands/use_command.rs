@@ -3,7 +3,11 @@ use std::env;
 use anyhow::{Result, ensure};
 
 use super::{Exit, shared::context};
-use crate::ui::{self, style, text};
+use crate::{
+    course::Lesson,
+    ui::{self, style, text},
+    workspace::{LessonProgress, Status},
+};
 
 #[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("answer").required(true))]
@@ -22,11 +26,25 @@ pub fn run(args: UseArgs) -> Result<Exit> {
     let workspace = context::open_or_create_workspace(ui::print)?;
     let lessons = workspace.course().select(&args.target)?;
     ensure!(!lessons.is_empty(), "`{}` has no lessons", args.target);
+    let answer = |lesson: &&Lesson| {
+        workspace
+            .own_program(lesson)
+            .map(|own| (own.words, own.folder))
+    };
+    let before: Vec<_> = lessons.iter().map(answer).collect();
     if args.reset {
         workspace.use_exercises(&lessons)?;
     } else {
         workspace.use_command(&lessons, &args.command, &env::current_dir()?)?;
     }
+    // A verdict was for the answer that has been replaced.
+    context::update_progress(&workspace, |progress| {
+        for (lesson, before) in lessons.iter().zip(before) {
+            if answer(lesson) != before && progress.status(lesson) == Status::Passed {
+                *progress.entry(lesson) = LessonProgress::default();
+            }
+        }
+    })?;
     let rows: Vec<_> = lessons
         .iter()
         .map(|lesson| {

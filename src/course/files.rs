@@ -99,6 +99,11 @@ impl Files {
             if !in_course || is_stray(&relative) {
                 continue;
             }
+            if key.starts_with("lessons/") && key.ends_with("/grade.toml") {
+                let problem = Problem::new(&path, "here, learners would get this file");
+                self.problems
+                    .push(problem.help("move it into the lesson's folder under `solutions`"));
+            }
             let is_outside = |real: PathBuf| !real.starts_with(real_root);
             if path.is_symlink() && path.canonicalize().is_ok_and(is_outside) {
                 let problem = Problem::new(&path, "this link leads out of the course folder")
@@ -164,7 +169,7 @@ fn key(path: &Path) -> String {
 }
 
 /// What editors, archivers and file managers leave behind.
-fn is_stray(path: &Path) -> bool {
+pub fn is_stray(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     let name = name.to_string_lossy().to_lowercase();
     let extensions = ["~", ".swp", ".bak", ".orig", ".tmp", ".new"];

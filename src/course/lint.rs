@@ -109,6 +109,7 @@ impl<'a> Lint<'a> {
                 let known = course.servers.iter().map(|server| server.name.as_str());
                 let from = parse::start_of(self.file, 0, name);
                 let problem = Problem::at(self.file, from, &server.source, message)
+                    .caused_by(format!("no server {}", server.source))
                     .help("add it, or name one that is there");
                 self.problems.push(problem.suggest(&server.source, known));
             }

@@ -85,7 +85,13 @@ pub fn id_of_folder(folder: &str) -> &str {
 }
 
 pub fn missing<'a>(folder: &Path, name: &str, present: impl Iterator<Item = &'a str>) -> Problem {
-    let problem = Problem::new(&folder.join(name), "this file is missing");
+    let absent = folder
+        .ancestors()
+        .take_while(|one| one.is_absolute() && !one.exists());
+    let problem = match absent.last() {
+        Some(folder) => Problem::new(folder, "this folder is missing"),
+        None => Problem::new(&folder.join(name), "this file is missing"),
+    };
     match nearest(name, present.filter(|name| !name.contains('/'))) {
         Some(near) => problem.help(format!("there is a `{near}`; is that it?")),
         None => problem.help("`workbook author new` makes a lesson with every file in its place"),
@@ -280,6 +286,20 @@ impl<'a> Loader<'a> {
         (!is_other).then_some(original)
     }
 
+    /// Reports part of a lesson, under nearly the id of a built-in one.
+    fn is_slip_for_built_in(&mut self, key: &str, name: &str, folder: &Path) -> bool {
+        let ids = self.built_in.lessons.iter().map(|one| one.id.as_str());
+        let has = |file: &&str| !matches!(self.files.get(&format!("{key}/{file}")), Ok(None));
+        let is_part = LESSON_FILES.into_iter().filter(has).count() == 1;
+        let Some(near) = nearest(id_of_folder(name), ids).filter(|_| is_part) else {
+            return false;
+        };
+        let problem = Problem::new(folder, "this is neither a whole lesson nor a built-in one");
+        let help = format!("did you mean `{near}`? A lesson of your own needs all its files");
+        self.problems.push(problem.help(help));
+        true
+    }
+
     /// The folder's own file, or else the built-in lesson's.
     fn own_or(&mut self, key: &str, name: &str, original: Option<&File>) -> Option<File> {
         let others = self.files.below(key).map(|(other, _)| other);
@@ -299,6 +319,9 @@ impl<'a> Loader<'a> {
         let folder = self.files.folder_path(&key)?;
         let id = self.claim(id_of_folder(name), &folder);
         let original = id.as_ref().and_then(|id| self.changed_lesson(&key, id));
+        if original.is_none() && self.is_slip_for_built_in(&key, name, &folder) {
+            return None;
+        }
         let text = self.own_or(&key, "lesson.md", original.map(|one| &one.text));
         let starter = self.own_or(&key, "starter.rs", original.map(|one| &one.starter));
         let script_file = self.own_or(&key, "check.toml", original.map(|one| &one.script_file));

@@ -11,6 +11,7 @@ mod open;
 mod order;
 mod parse;
 mod problem;
+pub mod prose;
 pub mod script;
 mod settings;
 mod target;
@@ -25,7 +26,7 @@ use anyhow::{Result, bail};
 use serde::Deserialize;
 
 pub use self::{
-    files::{File, clean},
+    files::{File, clean, is_stray},
     grading::Grading,
     level::lacking,
     load::{bad_id, id_of_folder},
@@ -34,6 +35,8 @@ pub use self::{
 
 #[derive(Debug, Default)]
 pub struct Course {
+    /// Whether it has nothing of the built-in course, or is that.
+    pub is_standalone: bool,
     pub levels: Vec<Level>,
     /// In the order that they are taken.
     pub lessons: Vec<Lesson>,
@@ -95,7 +98,7 @@ pub struct Lesson {
     pub withholds_hints: bool,
     grade_steps: Option<grade_steps::GradeSteps>,
     snapshot: Option<File>,
-    solution_folder: PathBuf,
+    pub solution_folder: PathBuf,
     solution_files: BTreeMap<String, Result<File, Problem>>,
 }
 

@@ -96,6 +96,7 @@ fn read(folder: Option<&Path>) -> Result<(Course, Vec<Problem>)> {
         combine(built_in, own, files, &included)
     };
     order::number_lessons(&mut course);
+    course.is_standalone = settings.standalone;
     course.compare_server = settings.compare_server.clone().or(course.compare_server);
     let call = settings.compare_call.as_ref();
     course.compare_call = call.or(defaults.compare_call.as_ref()).map(Method::call);

@@ -12,6 +12,8 @@ pub struct Problem {
     pub path: PathBuf,
     pub message: String,
     pub help: Option<String>,
+    /// The same for problems that one mistake makes in many places.
+    pub cause: Option<String>,
     /// The file's text, and the part of it that is wrong.
     pub place: Option<Box<(String, Range<usize>)>>,
 }
@@ -27,6 +29,7 @@ impl Problem {
             path: path.to_owned(),
             message: message.into(),
             help: None,
+            cause: None,
             place: None,
         }
     }
@@ -57,6 +60,11 @@ impl Problem {
 
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
+        self
+    }
+
+    pub fn caused_by(mut self, cause: String) -> Self {
+        self.cause = Some(cause);
         self
     }
 

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::{Course, Lesson, Level, id_of_folder, nearest};
+use super::{Course, Lesson, Level, id_of_folder, nearest, prose::as_plain_keys};
 
 impl Course {
     /// The level that a target names, if it names a whole one.
@@ -52,7 +52,7 @@ impl Course {
 
 /// The last two parts of a target, spelt as ids are.
 fn folder_and_name(target: &str) -> (String, String) {
-    let lower = target.trim().to_lowercase();
+    let lower = as_plain_keys(target).trim().to_lowercase();
     let spelled = lower.replace('_', "-").replace('\\', "/");
     let mut parts = spelled.trim_end_matches('/').rsplit('/');
     let last = parts.next().unwrap_or_default();

@@ -10,7 +10,7 @@ use super::{
     transcript::{self, Detail},
 };
 use crate::{
-    check::{Failure, Outcome},
+    check::{Failure, Outcome, StepRecord},
     course::{Lesson, script::Step},
     diagnosis::{Finding, Severity},
     explain::{Conversation, Explanation, WordedDifference, headline},
@@ -76,7 +76,11 @@ pub fn summary(lesson: &Lesson, outcome: &Outcome) -> String {
     let name = text::pad(&lesson.label(), 25);
     let state = match (&outcome.failure, headline(lesson, outcome)) {
         (None, _) => text::count(outcome.steps.len(), "step"),
-        (_, Some(line)) => format!("step {}: {}", outcome.steps.len(), text::escape(&line)),
+        (_, Some(line)) => format!(
+            "step {}: {}",
+            outcome.steps.len(),
+            text::escape_prose(&line)
+        ),
         (Some(Failure::MissingFile | Failure::MissingProgram(_)), _) => {
             "the file is missing".to_owned()
         }
@@ -142,6 +146,12 @@ pub fn describe_failure(lesson: &Lesson, outcome: &Outcome) -> String {
     }
 }
 
+/// All that was said in one step, as plain text.
+pub fn traffic(record: &StepRecord) -> String {
+    let said = conversation(&Conversation::whole(record), Detail::Full, 72);
+    anstream::adapter::strip_str(&said).to_string()
+}
+
 /// Paragraphs, with a blank line between those that have something in them.
 pub fn join(mut parts: Vec<String>) -> String {
     parts.retain(|part| !part.is_empty());
@@ -150,7 +160,7 @@ pub fn join(mut parts: Vec<String>) -> String {
 
 fn step_line(passed: bool, words: &str, width: usize) -> String {
     let mark = format!("  {} ", style::mark(passed));
-    text::hang(&mark, &text::escape(words), width)
+    text::hang(&mark, &text::escape_prose(words), width)
 }
 
 pub fn failed_step(lesson: &Lesson, outcome: &Outcome, width: usize) -> String {
@@ -202,7 +212,8 @@ fn explained(told: &Explanation, detail: Detail, width: usize) -> [String; 2] {
     }
     parts.push(compiler::suspects(&told.warnings));
     let mistake = join(parts);
-    let sentences = told.sentences.iter().map(|one| prose(one, width - 2));
+    let quoted = |sentence: &String| text::wrap(&text::escape_prose(sentence), width - 2);
+    let sentences = told.sentences.iter().map(quoted);
     let mut parts = vec![section("From the task", &sentences.collect::<String>())];
     let said = told.conversation.iter();
     parts.extend(said.map(|said| conversation(said, detail, width)));

@@ -19,7 +19,7 @@ pub fn drawings(lesson: &Lesson, outcome: &Outcome) -> String {
     };
     let tables: Vec<_> = steps(Drawing::Traffic)
         .map(|(step, record)| traffic::Table {
-            title: text::clip(&text::escape(&step.name), 70),
+            title: text::clip(&text::escape_prose(&step.name), 70),
             exchanges: &record.exchanges,
             replicas: &[],
             outcome: None,

@@ -10,12 +10,12 @@ use crate::{
 };
 
 pub fn title(lesson: &Lesson) -> String {
-    let title = text::escape(lesson.title());
+    let title = text::escape_prose(lesson.title());
     format!("{}  {title}\n", style::heading(lesson.label()))
 }
 
 pub fn level_title(level: &Level) -> String {
-    style::heading(&level.id) + "  " + &text::escape(&level.title)
+    style::heading(&level.id) + "  " + &text::escape_prose(&level.title)
 }
 
 pub fn rule() -> String {
@@ -111,7 +111,7 @@ pub fn hints(lesson: &Lesson, hints: &Hints) -> String {
         )
     };
     let width = text::width();
-    let step = text::hang("For the step: ", &text::escape(hints.step), width);
+    let step = text::hang("For the step: ", &text::escape_prose(hints.step), width);
     let each = (1..=hints.shown).map(|number| format!("\n{}", hint(hints, number, width)));
     title(lesson) + &step + &each.collect::<String>() + &directions(&[next])
 }
@@ -151,7 +151,10 @@ pub fn list(course: &Course, progress: &Progress) -> String {
                 Status::Todo if current == Some(&lesson.id) => (style::code("▶"), ""),
                 Status::Todo => (style::quiet("·"), ""),
             };
-            let title = text::clip(&format!("{aside}{}", text::escape(lesson.title())), room);
+            let title = text::clip(
+                &format!("{aside}{}", text::escape_prose(lesson.title())),
+                room,
+            );
             let name = text::pad(&lesson.label(), name_width);
             screen += &format!("  {mark} {name}  {title}\n");
         }

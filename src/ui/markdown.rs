@@ -5,9 +5,11 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use super::{
     highlight::highlight,
+    line_breaks,
     style::{self, CODE, HEADING},
     text,
 };
+use crate::course::prose::is_spaced_between;
 
 pub fn render(markdown: &str, width: usize) -> String {
     let mut page = MarkdownWriter {
@@ -27,6 +29,9 @@ struct MarkdownWriter {
     done: String,
     /// The paragraph, cell or code block being read.
     text: String,
+    /// Its last letter, and whether the source's line ended there.
+    last_letter: char,
+    is_after_break: bool,
     styles: Vec<Style>,
     /// Addresses to print under the paragraph, each whole so that it can be clicked.
     links: Vec<String>,
@@ -43,13 +48,14 @@ impl MarkdownWriter {
         match event {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
-            Event::Text(code) if self.language.is_some() => self.text += &text::escape(&code),
+            Event::Text(code) if self.language.is_some() => self.text += &text::escape_prose(&code),
+            Event::InlineHtml(comment) if comment.starts_with("<!--") => {}
             Event::Text(words) | Event::InlineHtml(words) | Event::Html(words) => {
                 self.words(&words, self.styles.last().copied());
             }
             Event::Code(code) if super::has_colour() => self.words(&code, Some(CODE)),
             Event::Code(code) => self.words(&format!("`{code}`"), None),
-            Event::SoftBreak => self.text.push(' '),
+            Event::SoftBreak => self.is_after_break = true,
             Event::HardBreak => self.text.push('\n'),
             Event::Rule => self.block(&style::quiet("─".repeat(self.width / 2))),
             _ => {}
@@ -58,12 +64,23 @@ impl MarkdownWriter {
 
     /// Styles each word alone, so that a line can end after any of them.
     fn words(&mut self, words: &str, style: Option<Style>) {
-        let words = text::escape(words);
-        let styled = words.split(' ').map(|word| match style {
-            Some(style) if !word.is_empty() => style::paint(word, style),
-            _ => word.to_owned(),
-        });
-        self.text += &styled.collect::<Vec<_>>().join(" ");
+        let words = text::escape_prose(words);
+        if let Some(first) = words.chars().next()
+            && std::mem::take(&mut self.is_after_break)
+            && !self.text.is_empty()
+            && is_spaced_between(self.last_letter, first)
+        {
+            self.text.push(' ');
+        }
+        self.last_letter = words.chars().last().unwrap_or(self.last_letter);
+        for piece in line_breaks::pieces(&words) {
+            let word = piece.trim_end_matches(' ');
+            match style {
+                Some(style) if !word.is_empty() => self.text += &style::paint(word, style),
+                _ => self.text += word,
+            }
+            self.text += &piece[word.len()..];
+        }
     }
 
     fn start(&mut self, tag: Tag) {
@@ -187,7 +204,13 @@ fn destination(link: &str) -> Option<String> {
 /// Narrows the widest column until the table fits, and wraps the cells.
 fn table(rows: &[Vec<String>], room: usize) -> String {
     let mut widths = text::column_widths(rows, text::widest_line);
-    let longest_word = |cell: &str| text::widest_line(&cell.replace(' ', "\n"));
+    let longest_word = |cell: &str| {
+        let words = line_breaks::pieces(cell).into_iter();
+        words
+            .map(|word| text::widest_line(word.trim_end()))
+            .max()
+            .unwrap_or(0)
+    };
     // Words are broken only when no column has anything else to give.
     for floors in [
         text::column_widths(rows, longest_word),

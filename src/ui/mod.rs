@@ -11,6 +11,7 @@ pub mod findings;
 pub mod highlight;
 pub mod json;
 pub mod lesson;
+mod line_breaks;
 pub mod markdown;
 pub mod problem;
 mod scene;

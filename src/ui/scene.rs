@@ -20,20 +20,24 @@ pub fn scene(lesson: &Lesson, outcome: &Outcome, width: usize) -> String {
     };
     let say = |who: &str, words: &str| {
         let label = style::heading(text::pad(who, 13));
-        text::head(
-            &text::hang(&label, &text::escape(words), width),
-            SHOWN_LINES,
-        )
+        text::head(&text::hang(&label, words, width), SHOWN_LINES)
     };
     let title =
         "How a model would use it. The user and the model are scripted; the replies are yours.";
     let mut shown = text::wrap(&style::quiet(title), width);
     for line in &lesson.script.scene {
-        let fill = |words| {
-            latest
+        // The line is the course's, but what fills its blanks is the program's.
+        let fill = |words: &str| {
+            let filled = latest
                 .values
                 .quoting(first_reply(latest).clone())
-                .fill_text(words)
+                .fill_text(words);
+            let marks = |text: &str| text.matches(text::is_active).count();
+            if marks(&filled) == marks(words) {
+                text::escape_prose(&filled)
+            } else {
+                text::escape(&filled)
+            }
         };
         shown += &match line {
             SceneLine::User(words) => say("User", &fill(words)),

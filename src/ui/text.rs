@@ -3,8 +3,11 @@
 use std::{env, path::Path};
 
 pub use textwrap::indent;
-use textwrap::{Options, WordSplitter, core::display_width};
+use textwrap::{Options, WordSeparator, WordSplitter, core::display_width};
 use unicode_width::UnicodeWidthChar;
+
+use super::line_breaks;
+use crate::course::prose::is_direction_mark;
 
 /// Prose is hard to read in lines longer than this.
 const MAX_PROSE_WIDTH: usize = 100;
@@ -22,6 +25,15 @@ pub fn width() -> usize {
 
 /// Shows control characters, and those that reorder text, in place of obeying them.
 pub fn escape(text: &str) -> String {
+    escape_where(text, is_active)
+}
+
+/// For the course's own words, where Arabic or Hebrew needs its marks around a Latin name.
+pub fn escape_prose(text: &str) -> String {
+    escape_where(text, |c| is_active(c) && !is_direction_mark(c))
+}
+
+fn escape_where(text: &str, is_active: fn(char) -> bool) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.replace("\r\n", "\n").chars() {
         match c {
@@ -56,14 +68,18 @@ pub fn escape_all_but_colour(text: &str) -> String {
 /// Wraps styled text, with `first` before its first line and spaces before the others.
 pub fn hang(first: &str, text: &str, width: usize) -> String {
     let rest = " ".repeat(display_width(first));
-    let options = Options::new(width)
-        .initial_indent(first)
-        .subsequent_indent(&rest)
-        .word_splitter(WordSplitter::NoHyphenation);
-    textwrap::wrap(text, options)
+    textwrap::wrap(text, wrapping(width, first, &rest))
         .iter()
         .map(|line| format!("{}\n", line.trim_end()))
         .collect()
+}
+
+fn wrapping<'a>(width: usize, first: &'a str, rest: &'a str) -> Options<'a> {
+    Options::new(width)
+        .initial_indent(first)
+        .subsequent_indent(rest)
+        .word_separator(WordSeparator::Custom(line_breaks::words))
+        .word_splitter(WordSplitter::NoHyphenation)
 }
 
 pub fn wrap(text: &str, width: usize) -> String {
@@ -76,11 +92,7 @@ pub fn refold(text: &str, width: usize) -> String {
         let words = line.trim_start();
         let margin = " ".repeat(line.len() - words.len());
         let hanging = format!("{margin}  ");
-        let options = Options::new(width)
-            .initial_indent(&margin)
-            .subsequent_indent(&hanging)
-            .word_splitter(WordSplitter::NoHyphenation);
-        textwrap::fill(words, options)
+        textwrap::fill(words, wrapping(width, &margin, &hanging))
     };
     map_lines(text, fold)
 }

@@ -37,6 +37,11 @@ pub fn notice(notice: &Notice) -> String {
             text::path(used),
             text::path(unused)
         ),
+        Notice::Ignored(rules) => format!(
+            "{} ignores `mcp-workbook`, so Git commits none of the work there, and `git clean -x` \
+             deletes it. Remove that line.",
+            text::path(rules)
+        ),
         Notice::Follows(course) => {
             format!(
                 "This workspace now follows the course in {}.",

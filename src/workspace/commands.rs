@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{
@@ -100,6 +100,17 @@ impl Workspace {
             folder,
             file,
         })
+    }
+
+    /// For what only an exercise file can do. `why` ends the sentence of the refusal.
+    pub fn ensure_exercise(&self, lesson: &Lesson, why: &str) -> Result<()> {
+        ensure!(
+            self.own_program(lesson).is_none(),
+            "{0} is answered by a program of your own, {why}\n\
+             `workbook use {0} --reset` goes back to the exercise file.",
+            lesson.id
+        );
+        Ok(())
     }
 
     /// What the learner edits: the exercise, or their own program's file or folder.

@@ -8,11 +8,7 @@ use std::{
 
 use anyhow::Result;
 
-use super::{
-    Workspace,
-    files::{read_bytes, write_atomically},
-    lock::lock,
-};
+use super::{Workspace, lock::lock};
 use crate::{course::Lesson, program::OrCannot};
 
 /// Not in `target`, which every check rewrites and `cargo clean` removes.
@@ -30,20 +26,6 @@ impl Workspace {
         let path = self.installed(lesson);
         replace(&path, built).or_cannot("write", &path)?;
         self.ignore(&format!("/{FOLDER}"))
-    }
-
-    fn ignore(&self, pattern: &str) -> Result<()> {
-        let path = self.root.join(".gitignore");
-        let mut rules = read_bytes(&path)?.unwrap_or_default();
-        let text = String::from_utf8_lossy(&rules);
-        if text.lines().any(|line| line.trim_end() == pattern) {
-            return Ok(());
-        }
-        if rules.last().is_some_and(|last| *last != b'\n') {
-            rules.push(b'\n');
-        }
-        rules.extend(format!("{pattern}\n").bytes());
-        write_atomically(&path, &rules)
     }
 }
 

@@ -3,6 +3,7 @@
 mod backups;
 mod commands;
 mod files;
+mod git;
 mod hints;
 mod install;
 mod lock;
@@ -25,6 +26,7 @@ pub use self::{
     backups::Undone,
     commands::OwnProgram,
     files::write_atomically,
+    git::ignoring_work,
     hints::{Hints, next_hint},
     place::course_here,
     progress::{LessonProgress, Progress, Status},
@@ -71,6 +73,8 @@ pub enum Notice {
         unused: PathBuf,
         used: PathBuf,
     },
+    /// This `.gitignore` leaves the workspace out of its repository.
+    Ignored(PathBuf),
     /// The workspace has taken up the course that it is in.
     Follows(PathBuf),
     Removed(String),
@@ -123,10 +127,11 @@ impl Workspace {
     /// Creates a workspace, or mends one. `course` replaces the course that it follows.
     pub fn init(folder: &Path, course: Option<&Path>) -> Result<Self> {
         let root = path::absolute(folder)?;
-        let occupied = fs::read_dir(&root).is_ok_and(|mut entries| entries.next().is_some());
-        if (occupied || root.is_file()) && !Self::is_at(&root) {
+        let obstacle = git::obstacle(&root).or(root.is_file().then(|| "a file".to_owned()));
+        if let Some(name) = obstacle.filter(|_| !Self::is_at(&root)) {
             bail!(
-                "{} is not empty, and it is not a workspace\nName a new or empty folder: `workbook init DIR`.",
+                "{} is not empty, and it is not a workspace: {name} is in the way\n\
+                 Name a new or empty folder: `workbook init DIR`.",
                 root.display()
             );
         }
@@ -211,6 +216,9 @@ impl Workspace {
             if is_taken_up {
                 workspace.notify(Notice::Follows(folder.clone()));
             }
+        }
+        if let Some(rules) = workspace.ignored_by() {
+            workspace.notify(Notice::Ignored(rules));
         }
         state.follow(stored);
         match workspace.sync(state, mend) {

@@ -19,8 +19,6 @@ use super::{
 };
 use crate::{course::Lesson, program::OrCannot};
 
-const GITIGNORE: &str = "/target\n/.workbook/lock\n";
-
 /// What the course last put into the workspace.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct WorkspaceState {
@@ -143,8 +141,12 @@ impl Workspace {
         }
         self.write_course_files(&mut state, mend)?;
         self.write_manifests(&mut state, &package_folders)?;
-        if is_new && !self.root.join(".gitignore").exists() {
-            self.put(".gitignore", GITIGNORE)?;
+        if self.is_scratch {
+            // It may be in a repository, and its exercises are solutions.
+            self.put(".gitignore", "*\n")?;
+        } else if is_new {
+            self.ignore("/target")?;
+            self.ignore("/.workbook/lock")?;
         }
         if !is_new {
             self.notices.borrow_mut().extend(notices);

@@ -3,7 +3,9 @@
 mod combining;
 mod following;
 mod format_1;
+mod handing_out;
 mod keeping;
+mod languages;
 mod mistakes;
 mod places;
 mod proofs;

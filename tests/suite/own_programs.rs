@@ -38,6 +38,7 @@ fn a_file_for_each_lesson_is_shown_checked_and_counted() {
     user.run(&["use", "brew", "--reset"])
         .exits(0)
         .says("brew.rs");
+    assert_eq!(user.listed("brew")["status"], "todo");
     user.run(&["check", "brew"]).exits(1);
     user.run(&["check", "pour"]).exits(1).says("pour.sh yet");
 }
@@ -52,6 +53,12 @@ fn one_file_for_a_level_lets_each_lesson_be_read_before_it_is_checked() {
         .says("Pour it");
     assert_eq!(user.listed("pour")["status"], "todo");
     user.run(&["next"]).exits(0).says("pour passed");
+
+    // A pass is for one answer.
+    user.run(&["use", "brew", "--", "sh", "tea.sh"]).exits(0);
+    user.run(&["use", "pour", "--", "sh", "coffee.sh"]).exits(0);
+    assert_eq!(user.listed("brew")["status"], "passed");
+    assert_eq!(user.listed("pour")["status"], "todo");
 }
 
 #[test]

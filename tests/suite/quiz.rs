@@ -70,6 +70,46 @@ fn without_answers_it_prints_shuffled_questions_and_then_the_key() {
 }
 
 #[test]
+fn a_handout_is_the_same_for_everyone_and_its_answers_come_apart() {
+    let user = User::of_tiny_course();
+    let paper = |words: &[&str]| user.run(&[&["quiz", "level1"], words].concat()).exits(0);
+    let handout = paper(&["--handout"]).never_says("Because").stdout;
+    piped(&user, &["quiz"], "oolong\nmilk\n").exits(1);
+    assert_eq!(paper(&["--handout"]).stdout, handout);
+    let mut versions = HashSet::new();
+    for seed in ["0", "1", "2", "3"] {
+        let handout = paper(&["--handout", "--seed", seed]).stdout;
+        let (first, second) = (
+            number_of(". Oolong", &handout),
+            number_of(". Water", &handout),
+        );
+        paper(&["--answers", "--seed", seed])
+            .says(&format!("Question 1 is {first}: Oolong"))
+            .says(&format!("Question 2 is {second}: Water"))
+            .never_says("Coffee");
+        versions.insert(handout);
+    }
+    assert!(versions.len() > 1 && versions.contains(&handout));
+}
+
+#[test]
+fn a_number_may_be_typed_in_any_script() {
+    let user = User::of_tiny_course();
+    let handout = user.run(&["quiz", "level2", "--handout"]).stdout;
+    let right: usize = number_of(". Cake", &handout).parse().unwrap();
+    for digits in ["１２３４", "١٢٣٤", "۱۲۳۴", "१२३४", "๑๒๓๔"] {
+        for (number, digit) in (1..).zip(digits.chars()) {
+            piped(
+                &user,
+                &["quiz", "level2", "--seed", "0"],
+                &format!("{digit}\n"),
+            )
+            .exits(i32::from(number != right));
+        }
+    }
+}
+
+#[test]
 fn unclear_answers_and_levels_are_refused() {
     let user = User::of_tiny_course();
     for unclear in ["5", "o", "tea"] {

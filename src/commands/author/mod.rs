@@ -1,6 +1,9 @@
 //! The instructor's verbs. They work on the course folder that they are run in.
 
 mod batch;
+mod causes;
+mod copy;
+mod handout;
 mod infer;
 mod record;
 mod requirements;
@@ -10,7 +13,7 @@ mod view;
 
 use std::{
     env,
-    path::{self, PathBuf},
+    path::{self, Path, PathBuf},
 };
 
 use anyhow::{Context, Result};
@@ -19,7 +22,7 @@ use super::Exit;
 use crate::{
     course::{Course, Lesson, Problem},
     ui,
-    workspace::Workspace,
+    workspace::{self, Notice, Workspace},
 };
 
 #[derive(clap::Args)]
@@ -37,10 +40,14 @@ enum AuthorCommand {
     Init(scaffold::InitCourseArgs),
     /// Add a small working lesson, to make your own
     New(scaffold::NewArgs),
+    /// Copy a built-in lesson or level into the course, to change it
+    Copy(copy::CopyArgs),
     /// Write expected.snap from the solution
     Record(record::RecordArgs),
     /// Prove that the solution passes, the starter fails and the variants do as they say
     Verify(verify::VerifyArgs),
+    /// Write the learners' copy, without what the course withholds
+    Handout(handout::HandoutArgs),
 }
 
 pub async fn run(args: AuthorArgs) -> Result<Exit> {
@@ -48,6 +55,8 @@ pub async fn run(args: AuthorArgs) -> Result<Exit> {
     match args.command {
         AuthorCommand::Init(init) => scaffold::init(init),
         AuthorCommand::New(new) => scaffold::new(&folder()?, new),
+        AuthorCommand::Copy(copy) => copy::run(&folder()?, copy),
+        AuthorCommand::Handout(handout) => handout::run(&folder()?, handout),
         AuthorCommand::Record(record) => {
             record::run(&AuthorWorkspace::open(folder()?)?, record).await
         }
@@ -67,6 +76,12 @@ fn course_folder(given: Option<PathBuf>) -> Result<PathBuf> {
         "there is no course in this folder or above it\n\
          `workbook author init DIR` starts one, and `--course DIR` names one.",
     )
+}
+
+fn warn_of_ignored_work(course: &Path) {
+    if let Some(rules) = workspace::ignoring_work(course) {
+        ui::note(&ui::workspace::notice(&Notice::Ignored(rules)));
+    }
 }
 
 /// A course under construction, and the scratch workspace in which its programs are built.

@@ -13,6 +13,7 @@ use serde_json::Value;
 use super::{
     AuthorWorkspace, Exit,
     batch::{BatchEntry, Builds, build_and_play, unplayable},
+    causes::{ReportedCauses, with_cause},
     infer, view,
 };
 use crate::{
@@ -44,6 +45,7 @@ pub async fn run<'a>(author: &'a AuthorWorkspace, args: RecordArgs) -> Result<Ex
     let can_ask = !args.yes && stdin().is_terminal() && stdout().is_terminal();
     // Questions wait for the end, or the lessons being played would time out behind them.
     let mut to_confirm = Vec::new();
+    let mut reported = ReportedCauses::default();
     let done = |recording: Recording<'a>| {
         let lesson = recording.lesson;
         let mut screen = String::new();
@@ -62,7 +64,8 @@ pub async fn run<'a>(author: &'a AuthorWorkspace, args: RecordArgs) -> Result<Ex
                     screen += &save(lesson, &changed)?;
                 }
             }
-            Err(problems) => {
+            Err(mut problems) => {
+                reported.keep_new(&mut problems);
                 screen.extend(problems.iter().map(view::problem));
                 screen += &view::recorded(lesson, "not recorded", false);
                 all_recorded = false;
@@ -165,6 +168,7 @@ async fn record_one(entry: BatchEntry<'_, ()>, mut builds: Builds) -> Recording<
     if let Some(failed) = runs.iter().position(|run| !run.passed()) {
         let failure = ui::check::describe_failure(lesson, &runs[failed]);
         let problem = Problem::new(&solution.path, format!("the solution {failure}"));
+        let problem = with_cause(problem, &runs[failed]);
         return recording(runs.remove(failed), Err(vec![problem]));
     }
     let (mut snapshot, mut problems) = (Snapshot::default(), Vec::new());

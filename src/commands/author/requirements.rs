@@ -81,7 +81,7 @@ fn bad_quotations<'a>(
         Some(match sentences.quoting(quotation)[..] {
             [_] => return None,
             [] => problem("no sentence of the task has these words")
-                .help("quote from one sentence under `## Your task`"),
+                .help("quote from one sentence under the task's heading"),
             ref several => {
                 let several = several.join("\n");
                 let message = format!("several sentences of the task have these words\n{several}");

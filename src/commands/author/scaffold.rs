@@ -15,6 +15,8 @@ use crate::{
     workspace::write_atomically,
 };
 
+pub const GITIGNORE: &str = include_str!("templates/gitignore");
+
 #[derive(clap::Args)]
 pub struct InitCourseArgs {
     /// The course's folder, which is created if need be
@@ -81,7 +83,7 @@ macro_rules! template {
 }
 
 /// A file to create, and its text.
-type Draft = (PathBuf, String);
+pub type Draft = (PathBuf, String);
 
 /// Returns the files that it wrote. The folder may hold other things, such as a repository.
 pub fn start_course(folder: &Path, standalone: bool) -> Result<Vec<PathBuf>> {
@@ -99,7 +101,7 @@ pub fn start_course(folder: &Path, standalone: bool) -> Result<Vec<PathBuf>> {
     }
     let ignored = folder.join(".gitignore");
     if !ignored.exists() {
-        drafts.push((ignored, include_str!("templates/gitignore").to_owned()));
+        drafts.push((ignored, GITIGNORE.to_owned()));
     }
     create(drafts)
 }
@@ -149,11 +151,12 @@ pub fn add_lesson(folder: &Path, new: &NewLesson, kind: ProgramKind) -> Result<V
     let model = model.context("a template names no built-in level")?;
     let needed = &model.dependencies;
     let (level_name, number) = next_place(&course, folder, &new.level)?;
+    let built_in_level = built_in.level(&new.level).filter(|_| !course.is_standalone);
     let level_folder = folder.join("lessons").join(&level_name);
 
     let mut drafts = Vec::new();
     let mut own_crates = String::new();
-    match course.level(&new.level) {
+    match course.level(&new.level).or(built_in_level) {
         Some(level) if let Some(section) = dependencies(needed, &level.dependencies) => {
             own_crates =
                 format!("\n# What this lesson needs beyond its level's crates.\n{section}");
@@ -251,7 +254,7 @@ fn title(id: &str) -> String {
 }
 
 /// Writes nothing if anything is in the way.
-fn create(drafts: Vec<Draft>) -> Result<Vec<PathBuf>> {
+pub fn create(drafts: Vec<Draft>) -> Result<Vec<PathBuf>> {
     if let Some((path, _)) = drafts.iter().find(|(path, _)| path.exists()) {
         bail!(
             "{} is there already\nNothing was written. Move it away, or choose another id.",

@@ -6,6 +6,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use super::{
     AuthorWorkspace, Exit,
     batch::{BatchEntry, Builds, build_and_play, unplayable},
+    causes::{ReportedCauses, kind_of_failure, with_cause},
     requirements, view,
 };
 use crate::{
@@ -36,13 +37,24 @@ pub async fn run(author: &AuthorWorkspace, args: VerifyArgs) -> Result<Exit> {
     let course = author.scratch.course();
     let entries = lessons.iter().map(|lesson| open(course, lesson, &args));
     let play = async |entry, builds| try_all(course, entry, builds).await;
-    let done = |verdict: Verdict| {
+    let mut reported = ReportedCauses::default();
+    let done = |mut verdict: Verdict| {
+        reported.keep_new(&mut verdict.problems);
         problems += verdict.problems.len();
         ui::print(&view::verdict(&verdict, args.verbose));
         Ok(())
     };
     build_and_play(&author.scratch, entries.collect(), play, done).await?;
     ui::print(&view::verified(lessons.len(), problems));
+    let is_private = |one: &&Lesson| {
+        one.withholds_solution || one.withholds_hints || one.grade_snapshot_path().is_some()
+    };
+    if problems == 0 && lessons.iter().any(is_private) {
+        ui::print(
+            "This folder has what learners must not get. `workbook author handout DIR` writes their copy.\n",
+        );
+    }
+    super::warn_of_ignored_work(&author.folder);
     Ok(Exit::passed(problems == 0))
 }
 
@@ -50,6 +62,7 @@ pub struct Verdict<'a> {
     pub lesson: &'a Lesson,
     /// How many programs were built and played.
     pub programs: usize,
+    pub is_proved: bool,
     pub problems: Vec<Problem>,
     /// The name and the screen of each program that is meant to fail, and does.
     pub screens: Vec<(String, String)>,
@@ -103,8 +116,14 @@ async fn try_all<'a>(
     let mut screens = Vec::new();
     match outcomes.try_collect::<Vec<_>>().await {
         Ok(outcomes) => {
-            for (program, outcome) in entry.plan.iter().zip(&outcomes) {
-                problems.extend(program.objection(lesson, outcome));
+            // The variants are edits of the solution, so they share its mistake.
+            let solution = outcomes.first().filter(|_| lesson.solution().is_ok());
+            let inherited = solution.and_then(kind_of_failure);
+            for (place, (program, outcome)) in entry.plan.iter().zip(&outcomes).enumerate() {
+                if place == 0 || inherited.is_none() || kind_of_failure(outcome) != inherited {
+                    let objection = program.objection(lesson, outcome);
+                    problems.extend(objection.map(|problem| with_cause(problem, outcome)));
+                }
                 if program.must.is_wrong() && !outcome.passed() {
                     let name = program.declared.message.clone();
                     screens.push((name, view::failure(lesson, outcome)));
@@ -116,6 +135,7 @@ async fn try_all<'a>(
     Verdict {
         lesson,
         programs,
+        is_proved: problems.is_empty(),
         problems,
         screens,
     }
@@ -123,8 +143,9 @@ async fn try_all<'a>(
 
 fn missing_task(lesson: &Lesson) -> Option<Problem> {
     lesson.task().is_none().then(|| {
-        Problem::new(&lesson.text.path, "this text has no task")
-            .help("state what the check demands under the heading `## Your task`")
+        Problem::new(&lesson.text.path, "this text has no task").help(
+            "state what the check demands under a heading such as `## Your task`, in any language",
+        )
     })
 }
 
@@ -211,7 +232,18 @@ impl TestProgram {
             (None, None) if outcome.passed() => return None,
             (None, None) => format!("should pass, but it {happened}"),
             (Some(step), _) if !is_as_told => {
-                format!("should fail at \"{step}\", but it {happened}")
+                let passed = lesson.script.steps.iter().zip(&outcome.steps);
+                let mut passed = passed.take(outcome.steps_passed());
+                let traffic = passed
+                    .find(|(one, _)| one.name == *step)
+                    .map(|(_, record)| {
+                        format!(
+                            "\nThat step passed on this:\n{}",
+                            ui::check::traffic(record)
+                        )
+                    });
+                let (happened, traffic) = (happened.trim_end(), traffic.unwrap_or_default());
+                format!("should fail at \"{step}\", but it {happened}{traffic}")
             }
             (None, _) if !is_as_told => format!("should not compile, but it {happened}"),
             (_, Some(id)) if !found.contains(&id.as_str()) => {

@@ -7,7 +7,7 @@ pub use crate::ui::problem::problem;
 use super::verify::Verdict;
 use crate::{
     check::Outcome,
-    course::Lesson,
+    course::{Lesson, task::TASK_MARK},
     ui::{check, diff, highlight::highlight, json, style, text, transcript::Detail},
 };
 
@@ -26,8 +26,15 @@ pub fn failure(lesson: &Lesson, outcome: &Outcome) -> String {
 
 pub fn verdict(verdict: &Verdict, with_screens: bool) -> String {
     let name = text::pad(&verdict.lesson.label(), 25);
-    let mark = style::mark(verdict.problems.is_empty());
-    let programs = text::count(verdict.programs, "program");
+    let mark = style::mark(verdict.is_proved);
+    let mut programs = text::count(verdict.programs, "program");
+    if !verdict.is_proved && verdict.problems.is_empty() {
+        programs = "for a cause above".to_owned();
+    } else if let Some(heading) = verdict.lesson.guessed_task_heading() {
+        let heading = text::escape_prose(heading);
+        programs +=
+            &format!("\n  The task is `{heading}`. `{TASK_MARK}` after a heading chooses it.");
+    }
     let screens = verdict.screens.iter().filter(|_| with_screens);
     let screens = screens.map(|(program, screen)| {
         let title = format!("── {}, {}", verdict.lesson.id, text::escape(program));

@@ -61,12 +61,8 @@ pub async fn run(args: ConnectArgs) -> Result<Exit> {
     let workspace = context::open_workspace()?;
     let progress = context::progress(&workspace)?;
     let lesson = args.lesson(&workspace, &progress)?;
-    ensure!(
-        workspace.own_program(lesson).is_none(),
-        "{0} is answered by a program of your own, and `connect` registers only exercises\n\
-         Give the host that program's command, or go back with `workbook use {0} --reset`.",
-        lesson.id
-    );
+    let why = "and `connect` registers only exercises\nGive the host that program's command.";
+    workspace.ensure_exercise(lesson, why)?;
     let copy = workspace.installed(lesson);
     let program = copy.to_str().context(
         "the workspace's path is not UTF-8, so no host's configuration can hold it\n\

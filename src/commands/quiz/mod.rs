@@ -4,7 +4,6 @@ mod view;
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context as _, Result, bail, ensure};
-use fastrand::Rng;
 
 use self::cards::Card;
 use super::{
@@ -12,14 +11,24 @@ use super::{
     shared::context::{self, Context},
 };
 use crate::{
-    course::{Course, Level},
+    course::{Course, Level, prose::as_plain_keys},
     ui,
+    workspace::Progress,
 };
 
 #[derive(clap::Args)]
 pub struct QuizArgs {
     /// [default: the last level that you finished, after any questions that you missed]
     level: Option<String>,
+    /// Print the questions for a class, the same every time and without their answers
+    #[arg(long, group = "paper", requires = "level")]
+    handout: bool,
+    /// Print the answers to that handout
+    #[arg(long, group = "paper", requires = "level")]
+    answers: bool,
+    /// Each number gives its own order of the choices [default: 0 on paper, or else any]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +41,13 @@ enum Answers {
 
 pub async fn run(args: QuizArgs) -> Result<Exit> {
     let context = Context::find()?;
-    let (course, progress) = (context.course(), context.progress()?);
+    let (course, is_on_paper) = (context.course(), args.handout || args.answers);
+    // What the instructor once missed must not change a class's paper.
+    let progress = if is_on_paper {
+        Progress::default()
+    } else {
+        context.progress()?
+    };
     let (level, reviewed) = match &args.level {
         Some(target) => {
             let level = level_of(course, target)?;
@@ -43,7 +58,8 @@ pub async fn run(args: QuizArgs) -> Result<Exit> {
             &course.levels[..],
         ),
     };
-    let cards = cards::deal(level, reviewed, &progress, &mut Rng::new());
+    let usual_seed = if is_on_paper { 0 } else { fastrand::u64(..) };
+    let cards = cards::deal(level, reviewed, &progress, args.seed.unwrap_or(usual_seed));
     ensure!(
         !cards.is_empty(),
         "{} has no questions\n`workbook quiz` finds a level that has some.",
@@ -55,14 +71,21 @@ pub async fn run(args: QuizArgs) -> Result<Exit> {
         (false, _) => Answers::Piped,
     };
     ui::print(&view::opening(level));
+    if is_on_paper {
+        let questions = || view::questions(&cards, 0);
+        ui::print(&if args.answers {
+            view::answers(&cards, 0)
+        } else {
+            questions()
+        });
+        return Ok(Exit::Success);
+    }
     let (mut right, mut answered) = (0, 0);
     for (place, card) in cards.iter().enumerate() {
         ui::print(&view::question(card, place, cards.len()));
         let Some(choice) = ask(card, answers).await? else {
             if answers != Answers::Typed {
-                for (place, card) in cards.iter().enumerate().skip(place + 1) {
-                    ui::print(&view::question(card, place, cards.len()));
-                }
+                ui::print(&view::questions(&cards, place + 1));
                 ui::print(&view::answers(&cards, place));
             }
             break;
@@ -111,7 +134,7 @@ async fn ask(card: &Card<'_>, answers: Answers) -> Result<Option<usize>> {
             ui::print(if answers == Answers::Typed { "\n" } else { "" });
             return Ok(None);
         };
-        match (card.choice(&line), line.trim()) {
+        match (card.choice(&line), as_plain_keys(&line).trim()) {
             (Some(choice), _) => return Ok(Some(choice)),
             (None, "q") => return Ok(None),
             (None, typed) if answers == Answers::Piped && !typed.is_empty() => bail!(

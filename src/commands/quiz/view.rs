@@ -34,6 +34,13 @@ pub fn question(card: &Card, place: usize, total: usize) -> String {
     )
 }
 
+/// Those from `first` on.
+pub fn questions(cards: &[Card], first: usize) -> String {
+    let each = cards.iter().enumerate().skip(first);
+    each.map(|(place, card)| question(card, place, cards.len()))
+        .collect()
+}
+
 pub fn prompt(card: &Card) -> String {
     format!("\nYour answer (1-{}, or q to stop): ", card.choices.len())
 }

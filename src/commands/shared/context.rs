@@ -62,7 +62,7 @@ pub fn open_or_create_workspace(say: fn(&str)) -> Result<Workspace> {
     let workspace = Workspace::init(&Workspace::default_root()?, None)?;
     let follows = workspace.course_folder().map(ui::workspace::follows);
     say(&(ui::workspace::created(workspace.root()) + &follows.unwrap_or_default() + "\n"));
-    Ok(workspace)
+    Ok(announced(workspace))
 }
 
 pub fn announced(workspace: Workspace) -> Workspace {

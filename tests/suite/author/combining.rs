@@ -72,6 +72,55 @@ fn one_file_replaces_the_built_in_one_and_the_rest_of_the_lesson_stays() {
 
     user.write("course/lessons/level1/02-errors-and-silence/leson.md", "");
     user.run(&["list"]).exits(2).says("there is a `leson.md`");
+    user.write("course/lessons/level1/list-tool/lesson.md", "");
+    user.run(&["list"])
+        .exits(2)
+        .says("did you mean `list-tools`?");
+}
+
+#[test]
+fn a_built_in_lesson_is_copied_out_whole_or_file_by_file() {
+    let user = extending("include = ['level1']");
+    let lesson = "course/lessons/level1/01-first-reply";
+    user.author(&["copy", "first-reply", "lesson.md"])
+        .exits(0)
+        .never_says("starter.rs");
+    user.edit(
+        format!("{lesson}/lesson.md"),
+        "## Your task",
+        "Mended.\n\n## Your task",
+    );
+    user.author(&["copy", "1.1", "lesson.md"])
+        .exits(2)
+        .says("left to copy");
+    user.author(&["copy", "first-reply"])
+        .exits(0)
+        .says("variants.toml");
+    user.author(&["copy", "first-reply"])
+        .exits(2)
+        .says("has its own");
+    user.edit(
+        format!("{lesson}/check.toml"),
+        "title = \"",
+        "title = \"Mine: ",
+    );
+    user.author(&["verify", "--no-variants"])
+        .exits(0)
+        .says("1 lesson proved");
+
+    user.author(&["copy", "level1", "level.toml"]).exits(0);
+    user.edit(
+        "course/lessons/level1/level.toml",
+        "title = \"",
+        "title = \"Ours: ",
+    );
+    user.run(&["init", "--course", "course"]).exits(0);
+    user.run(&["next"])
+        .says("Ours: ")
+        .says("Mine: ")
+        .says("Mended.");
+    let built_in = Course::open(None).unwrap();
+    assert_eq!(user.standing().len(), built_in.lessons_of("level1").count());
 }
 
 /// Every name here is built in, as the names in an older course may come to be.

@@ -105,6 +105,8 @@ right = [{ name = "curt", edits = [{ find = "Hello", replace = "Hi" }] }]
     let mut ran = user.author(&["verify"]).exits(1);
     for problem in [
         r#"the variant "harmless" should fail at "it greets", but it passes"#,
+        "That step passed on this:",
+        "Hello, ",
         "variants.toml:4:",
         "did you mean `it greets`?",
         "`nowhere` occurs 0 times",
@@ -161,4 +163,41 @@ fn a_levels_extra_crate_is_there_only_while_it_is_named() {
     user.author(&["record"]).exits(0);
     user.edit(level, "itoa = '1'", "");
     user.author(&["record"]).exits(1).says("does not compile");
+}
+
+#[test]
+fn one_cause_is_one_problem_however_many_programs_it_breaks() {
+    let user = instructor();
+    let variants = "starter_fails = 'it greets'\n\
+        wrong = [{ name = 'rude', fails = 'it greets', edits = [{ find = 'Hello', replace = 'Go' }] }]";
+    for (folder, use_of_it) in [
+        ("01-hello", "use tea_menu::ITEMS;"),
+        ("02-again", "const A: u8 = tea_menu::B;"),
+    ] {
+        user.add_lesson(&format!("week1/{folder}"));
+        user.write(
+            format!("course/solutions/week1/{folder}/variants.toml"),
+            variants,
+        );
+        for file in [
+            format!("solutions/week1/{folder}/solution.rs"),
+            format!("lessons/week1/{folder}/starter.rs"),
+        ] {
+            user.edit(
+                format!("course/{file}"),
+                "fn main",
+                &format!("{use_of_it}\nfn main"),
+            );
+        }
+    }
+    user.author(&["verify"])
+        .exits(1)
+        .says("lessons/shared/tea-menu.rs")
+        .says("✗ 1.2 again for a cause above")
+        .says("1 problem to mend");
+    user.remove("course/solutions");
+    user.author(&["verify"])
+        .exits(1)
+        .says("this folder is missing")
+        .says("1 problem to mend");
 }
