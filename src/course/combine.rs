@@ -76,6 +76,7 @@ pub fn combine(
     let mut course = Course {
         levels,
         lessons,
+        unloaded: own.unloaded,
         shared: built_in.shared,
         servers: built_in.servers,
         compare_server: own.compare_server.or(built_in.compare_server),

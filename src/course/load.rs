@@ -231,8 +231,13 @@ impl<'a> Loader<'a> {
             let read = |file: &LevelFile| self.keep_all(file.level(&id, &levels, built_in));
             let level = levels.get(&id).and_then(Option::as_ref).and_then(read);
             let folders = subfolders(self.files, &format!("lessons/{name}"), marks_a_lesson);
-            let lesson = |folder| self.lesson(name, &id, folder);
-            let lessons: Vec<_> = folders.into_iter().filter_map(lesson).collect();
+            let mut lessons = Vec::new();
+            for folder in folders {
+                match self.lesson(name, &id, folder) {
+                    Some(lesson) => lessons.push(lesson),
+                    None => self.course.unloaded.push((id.clone(), folder.to_owned())),
+                }
+            }
             if level.is_some() || !levels.contains_key(&id) {
                 self.course.levels.extend(level);
                 self.course.lessons.extend(lessons);

@@ -40,6 +40,8 @@ pub struct Course {
     pub levels: Vec<Level>,
     /// In the order that they are taken.
     pub lessons: Vec<Lesson>,
+    /// The level and folder of each that has mistakes. They keep their positions.
+    unloaded: Vec<(String, String)>,
     /// Crates that every exercise can use, by name.
     pub shared: BTreeMap<String, File>,
     pub servers: Vec<CourseServer>,

@@ -38,6 +38,10 @@ pub fn number_lessons(course: &mut Course) {
     for level in levels {
         let lessons = course.lessons.iter_mut();
         for (lesson, place) in lessons.filter(|one| one.level == level.id).zip(1..) {
+            let is_before = |(id, folder): &&(String, String)| {
+                *id == level.id && naturally(folder, &lesson.folder_name).is_lt()
+            };
+            let place = place + course.unloaded.iter().filter(is_before).count();
             lesson.position = format!("{}.{place}", level.number);
             lesson.level_package.clone_from(&level.package);
         }
