@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::{Exit, scaffold::GITIGNORE};
 use crate::{
+    check::Snapshot,
     course::{Course, Lesson, clean, is_stray},
     program::OrCannot,
     ui::{self, style, text},
@@ -37,6 +38,14 @@ type Contents = BTreeMap<PathBuf, Vec<u8>>;
 pub fn run(folder: &Path, args: HandoutArgs) -> Result<Exit> {
     // With the steps for `grade`, whose mistakes should be found before the term and not after.
     let course = Course::open_for_grading(Some(folder))?;
+    for lesson in course
+        .lessons
+        .iter()
+        .filter(|one| one.folder.starts_with(folder))
+    {
+        course.ensure_playable(lesson)?;
+        Snapshot::of(lesson)?;
+    }
     let out = path::absolute(&args.dir)?;
     ensure_replaceable(folder, &out)?;
     let contents = for_learners(folder, &course)?;

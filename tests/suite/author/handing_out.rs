@@ -100,8 +100,12 @@ fn steps_for_grade_that_would_be_missed_or_handed_out_are_mistakes() {
     user.author(&["handout", "class"])
         .exits(2)
         .says("learners would get this file");
-    assert!(!user.folder.join("class").exists());
     user.remove(format!("{HELLO}/grade.toml"));
+    user.remove(format!("{HELLO}/expected.snap"));
+    user.author(&["handout", "class"])
+        .exits(2)
+        .says("`workbook author record hello`");
+    assert!(!user.folder.join("class").exists());
     user.write(
         format!("{SOLUTIONS}/grade.toml"),
         GRADE.replace("fresh.guest", "fresh.gest"),
