@@ -34,7 +34,7 @@ pub use self::{
     client::ClientSetup,
     failed_step::{FailedStep, Mismatch},
     folder::new_folder,
-    observe::{ABSENT, matches, varying_bits},
+    observe::{ABSENT, contains_text, matches, varying_bits},
     outcome::{Difference, Failure, ModelRequest, Outcome, StepRecord},
     play::{fresh_values, play, prepare},
     running::{Prepared, timeouts, with_env},

@@ -9,7 +9,7 @@ use tokio::time::timeout;
 
 use crate::{
     program::{Launch, Log, describe_exit},
-    wire::{HttpServer, Proxy},
+    wire::{HttpServer, Proxy, Routing},
 };
 
 /// A socket closes a moment before its process can be seen to have ended.
@@ -62,6 +62,12 @@ impl Cluster {
     pub fn replicas_used(&self) -> Vec<usize> {
         let proxy = self.proxy.iter().filter(|_| self.logs.len() > 1);
         proxy.flat_map(Proxy::backends_used).collect()
+    }
+
+    pub fn route(&self, routing: Routing) {
+        if let Some(proxy) = &self.proxy {
+            proxy.route(routing);
+        }
     }
 
     pub async fn kill(&mut self, replica: usize) {

@@ -57,6 +57,7 @@ pub fn lint(lesson: &Lesson, course: &Course) -> Vec<Problem> {
     }
     (lint.file, lint.step) = (file, None);
     lint.scene();
+    lint.compare();
     lint.problems
 }
 
@@ -283,6 +284,20 @@ impl<'a> Lint<'a> {
         for key in &step.misfits {
             let message = format!("`{key}` does not go with the rest of this step");
             self.report(key, message, "remove it, or split the step in two");
+        }
+    }
+
+    fn compare(&mut self) {
+        for step in &self.script.compare {
+            let Action::Request(request, Sending::Once) = &step.action else {
+                let help = "give it one `request`, `call`, `read` or `prompt`";
+                self.report(&step.name, "`compare` cannot send this", help);
+                continue;
+            };
+            self.templates(&json!([request.params, step.mentions]));
+            for name in step.capture.keys() {
+                self.known.set(name.clone(), json!(""));
+            }
         }
     }
 

@@ -63,6 +63,9 @@ pub struct Script {
     pub fresh: IndexMap<String, Short<Fresh>>,
     #[serde(default, rename = "server")]
     pub servers: IndexMap<String, ServerSpec>,
+    /// The requests with which `compare` makes some state and uses it.
+    #[serde(default)]
+    pub compare: Vec<Step>,
     #[serde(rename = "step")]
     pub steps: Vec<Step>,
 }

@@ -22,6 +22,7 @@ pub fn drawings(lesson: &Lesson, outcome: &Outcome) -> String {
             title: text::clip(&text::escape_prose(&step.name), 70),
             exchanges: &record.exchanges,
             replicas: &[],
+            killed_after: None,
             outcome: None,
         })
         .collect();

@@ -4,14 +4,9 @@ use super::{style, text};
 use crate::protocol::{Exchange, Headers, exchange::headers_weight};
 
 const GUTTER: &str = " │ ";
-const HEADINGS: [&str; 6] = [
-    "HTTP",
-    "JSON-RPC",
-    "Mcp-Method",
-    "Session",
-    "Replica",
-    "Status",
-];
+/// An answer under a table must not make it wider, and two narrow ones share 80 columns.
+const ANSWER_WIDTH: usize = 44;
+const NARROW_WIDTH: usize = 34;
 
 /// A line for each request, and the totals.
 pub struct Table<'a> {
@@ -19,8 +14,10 @@ pub struct Table<'a> {
     pub exchanges: &'a [Exchange],
     /// Which replica took each exchange, if there were several.
     pub replicas: &'a [usize],
-    /// A last line.
-    pub outcome: Option<String>,
+    /// The exchange after which its replica was killed.
+    pub killed_after: Option<usize>,
+    /// For a last line: whether it worked, and the answer.
+    pub outcome: Option<(bool, String)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -28,6 +25,8 @@ enum Columns {
     All,
     /// Without those that have nothing in them.
     Filled,
+    /// One column says what each request is.
+    Narrow,
 }
 
 /// Which exchange is on each line of a table. `None` is a gap.
@@ -36,7 +35,9 @@ type Lines = Vec<Option<usize>>;
 /// In pairs across the screen, or stacked if they would not fit.
 pub fn draw(tables: &[Table], width: usize) -> String {
     let first_to_fit = |draw: &dyn Fn(Columns) -> String| {
-        let mut drawn = [Columns::All, Columns::Filled].into_iter().map(draw);
+        let mut drawn = [Columns::All, Columns::Filled, Columns::Narrow]
+            .into_iter()
+            .map(draw);
         drawn.find(|drawn| text::widest_line(drawn) <= width)
     };
     let pair = |pair: &[Table]| {
@@ -52,7 +53,7 @@ pub fn draw(tables: &[Table], width: usize) -> String {
         };
         across
             .or_else(|| first_to_fit(&stacked))
-            .unwrap_or_else(|| stacked(Columns::Filled))
+            .unwrap_or_else(|| stacked(Columns::Narrow))
     };
     tables.chunks(2).map(pair).collect::<Vec<_>>().join("\n")
 }
@@ -97,24 +98,46 @@ fn align(left: &[Exchange], right: &[Exchange]) -> [Lines; 2] {
 
 impl Table<'_> {
     fn draw(&self, lines: &Lines, columns: Columns) -> String {
-        let cells = |place: usize| row(&self.exchanges[place], self.replicas.get(place));
+        let is_narrow = columns == Columns::Narrow;
+        let headings: &[&str] = if is_narrow {
+            &["Request", "Session", "Replica", "Status"]
+        } else {
+            &[
+                "HTTP",
+                "JSON-RPC",
+                "Tool",
+                "Mcp-Method",
+                "Session",
+                "Replica",
+                "Status",
+            ]
+        };
+        let cells = |place: usize| self.row(place, is_narrow);
         let body = Vec::from_iter(lines.iter().map(|line| line.map(cells).unwrap_or_default()));
         let is_shown = |&column: &usize| {
             let filled = |row: &Vec<_>| row.get(column).is_some_and(|cell| *cell != nothing());
-            body.iter().any(filled) || columns == Columns::All && HEADINGS[column] != "Replica"
+            let is_usual = !matches!(headings[column], "Tool" | "Replica");
+            body.iter().any(filled) || columns == Columns::All && is_usual
         };
-        let shown: Vec<_> = (0..HEADINGS.len()).filter(is_shown).collect();
+        let shown: Vec<_> = (0..headings.len()).filter(is_shown).collect();
         let pick =
             |row: &[String]| Vec::from_iter(shown.iter().filter_map(|&at| row.get(at).cloned()));
-        let mut rows = vec![pick(&HEADINGS.map(style::quiet))];
+        let mut rows = vec![pick(&Vec::from_iter(headings.iter().map(style::quiet)))];
         rows.extend(body.iter().map(|row| pick(row)));
-        let (title, rows) = (style::heading(&self.title), text::columns(&rows));
-        let mut table = format!("{title}\n{rows}{}\n", self.totals());
-        table.extend(self.outcome.iter().map(|outcome| format!("{outcome}\n")));
+        let (width, title) = if is_narrow {
+            (NARROW_WIDTH, text::clip(&self.title, NARROW_WIDTH + 2))
+        } else {
+            (ANSWER_WIDTH, self.title.clone())
+        };
+        let (title, rows) = (style::heading(title), text::columns(&rows));
+        let mut table = format!("{title}\n{rows}{}\n", self.totals(is_narrow));
+        if let Some((worked, answer)) = &self.outcome {
+            table += &format!("{} {}\n", style::mark(*worked), text::clip(answer, width));
+        }
         table
     }
 
-    fn totals(&self) -> String {
+    fn totals(&self, is_narrow: bool) -> String {
         let requests = style::heading(text::count(self.exchanges.len(), "request"));
         let with_session = self.exchanges.iter().filter(|sent| sent.has_session());
         let sessions = match with_session.count() {
@@ -122,39 +145,67 @@ impl Table<'_> {
             some => some.to_string(),
         };
         let bytes: usize = self.exchanges.iter().map(bytes).sum();
-        format!("{requests}, {sessions} with a session, {bytes} bytes")
+        let gap = if is_narrow { "\n" } else { ", " };
+        format!("{requests}, {sessions} with a session{gap}{bytes} bytes")
     }
+
+    fn row(&self, place: usize, is_narrow: bool) -> Vec<String> {
+        let exchange = &self.exchanges[place];
+        let cell = |value: Option<&str>, width| {
+            value.map_or_else(nothing, |value| text::clip(&text::escape(value), width))
+        };
+        // A tool's name is worth its room only where it tells calls apart.
+        let tool = called_tool(exchange).filter(|own| {
+            let mut tools = self.exchanges.iter().filter_map(called_tool);
+            tools.any(|other| other != *own)
+        });
+        let mut row = if is_narrow {
+            let name = tool.or(exchange.method()).or(exchange.verb());
+            let name = name.map(|name| name.replace("notifications/", "…/"));
+            vec![cell(name.as_deref(), 15)]
+        } else {
+            vec![
+                cell(exchange.verb(), 7),
+                cell(exchange.method(), 26),
+                cell(tool, 16),
+                cell(exchange.request_header("mcp-method"), 16),
+            ]
+        };
+        let session = match (
+            exchange.request_header("mcp-session-id"),
+            exchange.response_header("mcp-session-id"),
+        ) {
+            (None, Some(_)) => style::caution("issued"),
+            (Some(id), _) => style::caution(cell(Some(id), 7)),
+            (None, None) => nothing(),
+        };
+        let replica = match self.replicas.get(place) {
+            Some(replica) if self.killed_after == Some(place) => {
+                style::bad(format!("{replica} dies"))
+            }
+            Some(replica) => replica.to_string(),
+            None => nothing(),
+        };
+        let status = match exchange.status() {
+            Some(status @ ..400) if exchange.kind().is_refusal() && exchange.reply.is_some() => {
+                style::bad(format!("{status} ✗"))
+            }
+            Some(status @ ..400) => style::good(status),
+            Some(status) => style::bad(status),
+            None => nothing(),
+        };
+        row.extend([session, replica, status]);
+        row
+    }
+}
+
+fn called_tool(exchange: &Exchange) -> Option<&str> {
+    let name = exchange.request["params"]["name"].as_str();
+    name.filter(|_| exchange.method() == Some("tools/call"))
 }
 
 fn nothing() -> String {
     style::quiet("-")
-}
-
-fn row(exchange: &Exchange, replica: Option<&usize>) -> Vec<String> {
-    let cell = |value: Option<&str>, width| {
-        value.map_or_else(nothing, |value| text::clip(&text::escape(value), width))
-    };
-    let session = match (
-        exchange.request_header("mcp-session-id"),
-        exchange.response_header("mcp-session-id"),
-    ) {
-        (None, Some(_)) => style::caution("issued"),
-        (Some(id), _) => style::caution(cell(Some(id), 7)),
-        (None, None) => nothing(),
-    };
-    let status = match exchange.status() {
-        Some(status @ ..400) => style::good(status),
-        Some(status) => style::bad(status),
-        None => nothing(),
-    };
-    vec![
-        cell(exchange.verb(), 7),
-        cell(exchange.method(), 26),
-        cell(exchange.request_header("mcp-method"), 16),
-        session,
-        replica.map_or_else(nothing, usize::to_string),
-        status,
-    ]
 }
 
 /// Headers and bodies, in both directions.

@@ -1,6 +1,7 @@
-//! A round-robin proxy that streams, changes nothing, and records what passes.
+//! A proxy for replicas that streams, changes nothing, and records what passes.
 
 use std::{
+    collections::HashMap,
     future::ready,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
@@ -30,10 +31,19 @@ use crate::protocol::{
 
 /// The [weight](crate::protocol::size) that a recording may have. Traffic past it still flows.
 const RECORDED_WEIGHT: usize = 16 * MB;
+const SESSION: &str = "mcp-session-id";
 
 pub struct Proxy {
     service: LocalService,
     shared: Arc<ProxyState>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Routing {
+    #[default]
+    InTurn,
+    /// In turn, but a legacy session stays with the replica that issued it, while that lives.
+    Sticky,
 }
 
 struct ProxyState {
@@ -48,6 +58,9 @@ struct Traffic {
     /// `None` where a replica has been taken out.
     backends: Vec<Option<Url>>,
     next: usize,
+    routing: Routing,
+    /// Under sticky routing, the backend of each `Mcp-Session-Id`.
+    sessions: HashMap<String, usize>,
     recorded: Vec<ProxiedExchange>,
     recorded_weight: usize,
     overflowed: bool,
@@ -86,6 +99,10 @@ impl Proxy {
     pub fn set_backends(&self, backends: Vec<Url>) {
         let mut traffic = self.shared.traffic();
         (traffic.backends, traffic.next) = (backends.into_iter().map(Some).collect(), 0);
+    }
+
+    pub fn route(&self, routing: Routing) {
+        self.shared.traffic().routing = routing;
     }
 
     pub fn take_out(&self, backend: usize) {
@@ -153,7 +170,12 @@ impl ProxyState {
 }
 
 impl Traffic {
-    fn next_backend(&mut self) -> Option<(usize, Url)> {
+    fn next_backend(&mut self, session: Option<&String>) -> Option<(usize, Url)> {
+        if let Some(&owner) = session.and_then(|id| self.sessions.get(id))
+            && let Some(Some(url)) = self.backends.get(owner)
+        {
+            return Some((owner, url.clone()));
+        }
         let count = self.backends.len();
         let (backend, url) = (self.next..self.next + count)
             .find_map(|turn| Some((turn % count, self.backends[turn % count].clone()?)))?;
@@ -205,12 +227,12 @@ async fn forward(State(shared): State<Arc<ProxyState>>, request: Request) -> Res
     let Ok(body) = to_bytes(body, MAX_MESSAGE_BYTES).await else {
         return StatusCode::PAYLOAD_TOO_LARGE.into_response();
     };
-    let Some((backend, mut url)) = shared.traffic().next_backend() else {
+    let headers = headers_of(&head.headers);
+    let Some((backend, mut url)) = shared.traffic().next_backend(headers.get(SESSION)) else {
         return (StatusCode::SERVICE_UNAVAILABLE, "no replica is running").into_response();
     };
     url.set_path(head.uri.path());
     url.set_query(head.uri.query());
-    let headers = headers_of(&head.headers);
     let seen = HttpRequest::new(head.method.as_str(), url.as_str(), headers, body.len());
     let place = shared.traffic().record(backend, seen, &body);
 
@@ -225,6 +247,12 @@ async fn forward(State(shared): State<Arc<ProxyState>>, request: Request) -> Res
         Err(error) => return (StatusCode::BAD_GATEWAY, root_cause(&error)).into_response(),
     };
     drop(permits);
+    if let Some(id) = headers_of(upstream.headers()).get(SESSION) {
+        let mut traffic = shared.traffic();
+        if traffic.routing == Routing::Sticky {
+            traffic.sessions.insert(id.clone(), backend);
+        }
+    }
     if let Some(place) = place {
         let exchange = &mut shared.traffic().recorded[place].exchange;
         exchange.http_response = Some(response_head(&upstream));

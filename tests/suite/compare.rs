@@ -73,16 +73,44 @@ fn real_servers_alone_and_as_replicas() {
         column(legacy, "status"),
         json!([200, 404, 404, 200, 404, 404])
     );
-    let mut terminal = user.in_terminal(&["compare", "--replicas", "3"], 120, 24);
-    assert_eq!(terminal.exit_code(), 0);
-    for words in [
-        "│ Legacy",
-        "Only replica 1 knows",
-        "Session not found",
-        "sticky",
-    ] {
-        terminal.wait_for(words);
+    let (sticky, killed) = (&both["sticky"], &both["killed"]);
+    assert_eq!(column(&sticky["modern"], "replica"), json!([1, 2, 3]));
+    assert_eq!(
+        column(&sticky["legacy"], "replica"),
+        json!([1, 1, 1, 1, 1, 1])
+    );
+    assert_eq!(
+        column(&killed["modern"], "killed"),
+        json!([false, true, false])
+    );
+    assert_eq!(
+        column(&killed["legacy"], "status"),
+        json!([200, 202, 200, 200, 404, 200, 202, 200, 202])
+    );
+    for talk in [&sticky["legacy"], &killed["modern"], &killed["legacy"]] {
+        assert_eq!(talk["result"]["content"][0]["text"], "42");
     }
+
+    let on_replicas = |lesson| user.run(&["compare", lesson, "--replicas", "3"]).exits(0);
+    on_replicas("cart")
+        .says("Modern ✗ add_to_cart went to replica 1")
+        .says("workbook check cart")
+        .never_says("Modern ✓");
+    user.solve("cart");
+    let screen = on_replicas("cart")
+        .says("Modern ✗ create_session ran on replica 3. add_to_cart went to replica 1")
+        .says("On one replica it works")
+        .says("Legacy ✗ Only replica 3 knows the session")
+        .says("Legacy ✓ Every request went to replica 1")
+        .says("Legacy ✗ The session died with replica 1")
+        .never_says("Modern ✓")
+        .stdout;
+    assert_eq!(screen.matches("│ Legacy").count(), 3, "{screen}");
+    // Its state travels in the request.
+    user.solve("ask-the-user");
+    on_replicas("ask-the-user")
+        .says("another replica carried on")
+        .never_says("Modern ✗");
 
     // This server has no `add`, and wants a token.
     user.solve("user-session");
@@ -94,6 +122,8 @@ fn real_servers_alone_and_as_replicas() {
         assert!(names(&both[era]).contains(&"tools/call"), "{both}");
         assert_eq!(both[era]["result"]["isError"], false, "{both}");
     }
+    // The cart is lost with no error: it is only empty.
+    on_replicas("user-session").says("On one replica it works");
     user.write(
         user.exercise("user-session"),
         r#"fn main() { eprintln!("no tea today") }"#,
@@ -114,17 +144,14 @@ fn the_report_is_what_the_server_saw_and_a_proxy_variable_changes_nothing() {
         .with_env("no_proxy", "");
     let both = compare(&user, &server, &[&ADD, &["--json"]])
         .exits(0)
+        .says("This runs add at most twice")
         .json();
+    assert_eq!(server.seen(), [&MODERN[..], &LEGACY].concat());
     assert_eq!(
         server.seen(),
-        [&MODERN[..], &LEGACY, &["tools/call"]].concat()
+        ["modern", "legacy"].map(|era| names(&both[era])).concat()
     );
-    assert_eq!(
-        server.seen(),
-        ["modern", "legacy", "bare"]
-            .map(|era| names(&both[era]))
-            .concat()
-    );
+    assert_eq!(both["bare"]["requests"][0], both["modern"]["requests"][2]);
     assert_eq!(both["legacy"]["result"]["content"][0]["text"], "23");
     assert!(proxy.seen().is_empty());
     assert_eq!(
@@ -163,7 +190,7 @@ fn the_tables_stand_side_by_side_where_they_fit() {
             tables.lines().all(|line| line.chars().count() <= columns),
             "{screen}"
         );
-        assert_eq!(tables.contains('│'), columns >= 100, "{screen}");
+        assert_eq!(tables.contains('│'), columns >= 80, "{screen}");
         format!("A full client{tables}")
     };
     insta::with_settings!({ filters => [(r"\d+ bytes", "NNNN bytes")] }, {
@@ -172,6 +199,17 @@ fn the_tables_stand_side_by_side_where_they_fit() {
     });
     screen(100);
     screen(50);
+}
+
+#[test]
+fn verbose_shows_the_legacy_messages_in_full() {
+    let (user, server) = (User::new(), mock::start(Kind::BothEras));
+    compare(&user, &server, &[&ADD]).never_says("→ DELETE /mcp");
+    compare(&user, &server, &[&ADD, &["--verbose"]])
+        .exits(0)
+        .says(r#""method": "initialize""#)
+        .says("mcp-session-id:")
+        .says("→ DELETE /mcp");
 }
 
 #[test]

@@ -37,7 +37,7 @@ pub struct Step {
 
     pub capture: IndexMap<String, String>,
     observe: Vec<Short<Observation>>,
-    mentions: Vec<String>,
+    pub mentions: Vec<String>,
     omits: Vec<String>,
     pub logs: Vec<String>,
     pub hints: HintList,

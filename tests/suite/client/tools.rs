@@ -52,7 +52,7 @@ fn repl_and_compare_mirror_marked_arguments_in_modern_calls() {
         .map(|call| names.map(|name| call.header(name)))
         .collect();
     let mirrored = [Some("=?base64?6Iy2?="), Some("2"), None];
-    assert_eq!(sent, [mirrored, mirrored, [None; 3], mirrored]);
+    assert_eq!(sent, [mirrored, mirrored, [None; 3]]);
 }
 
 #[test]

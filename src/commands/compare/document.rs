@@ -4,16 +4,25 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 
 use crate::{
-    commands::compare::conversations::{Comparison, EraConversation},
+    commands::shared::comparison::{BothEras, Comparison, EraConversation, problem},
     protocol::Exchange,
     ui::traffic,
 };
 
 #[derive(Serialize)]
 pub struct CompareJson<'a> {
+    #[serde(flatten)]
+    eras: ErasJson<'a>,
+    bare: Option<ConversationJson<'a>>,
+    lost_state: bool,
+    sticky: Option<ErasJson<'a>>,
+    killed: Option<ErasJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct ErasJson<'a> {
     modern: ConversationJson<'a>,
     legacy: ConversationJson<'a>,
-    bare: Option<ConversationJson<'a>>,
 }
 
 #[derive(Serialize)]
@@ -35,15 +44,26 @@ struct RequestJson<'a> {
     error: Option<i64>,
     bytes: usize,
     replica: Option<usize>,
+    killed: bool,
 }
 
 impl<'a> CompareJson<'a> {
     pub fn of(comparison: &'a Comparison) -> Self {
+        let remedies = comparison.remedies.as_ref();
         Self {
-            modern: ConversationJson::of(&comparison.modern),
-            legacy: ConversationJson::of(&comparison.legacy),
+            eras: ErasJson::of(&comparison.eras),
             bare: comparison.bare.as_ref().map(ConversationJson::of),
+            lost_state: comparison.lost_state,
+            sticky: remedies.map(|remedies| ErasJson::of(&remedies.sticky)),
+            killed: remedies.map(|remedies| ErasJson::of(&remedies.killed)),
         }
+    }
+}
+
+impl<'a> ErasJson<'a> {
+    fn of(eras: &'a BothEras) -> Self {
+        let [modern, legacy] = eras.each().map(ConversationJson::of);
+        Self { modern, legacy }
     }
 }
 
@@ -58,6 +78,7 @@ impl<'a> ConversationJson<'a> {
             error: exchange.error_code(),
             bytes: traffic::bytes(exchange),
             replica: conversation.replicas.get(place).copied(),
+            killed: conversation.killed_after == Some(place),
         };
         let requests = Vec::from_iter(conversation.exchanges.iter().enumerate().map(request));
         Self {
@@ -65,7 +86,7 @@ impl<'a> ConversationJson<'a> {
             bytes: requests.iter().map(|request| request.bytes).sum(),
             requests,
             result: conversation.result.as_deref(),
-            problem: super::problem(conversation),
+            problem: problem(conversation),
         }
     }
 }
