@@ -5,6 +5,7 @@ mod answer;
 mod browser;
 mod client;
 mod credentials;
+pub mod exercise_files;
 mod failed_step;
 mod folder;
 mod follow_up;

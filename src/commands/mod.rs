@@ -7,6 +7,7 @@ mod completions;
 mod connect;
 mod diagnose;
 mod docs;
+mod export;
 mod grade;
 mod hint;
 mod init;
@@ -71,6 +72,8 @@ enum Command {
     Compare(compare::CompareArgs),
     /// Print the command or configuration that registers your server with a host
     Connect(connect::ConnectArgs),
+    /// Make your exercise a Cargo project of its own
+    Export(export::ExportArgs),
     /// Answer a level's review questions
     Quiz(quiz::QuizArgs),
     /// Restore a lesson's starter, after saving a backup
@@ -182,6 +185,7 @@ async fn dispatch(command: Option<Command>) -> Result<Exit> {
         Command::Repl(args) => repl::run(args).await,
         Command::Diagnose(args) => diagnose::run(args).await,
         Command::Connect(args) => connect::run(args).await,
+        Command::Export(args) => export::run(args).await,
         Command::Compare(args) => compare::run(args).await,
         Command::Quiz(args) => quiz::run(args).await,
         Command::Reset(args) => reset::run(args),

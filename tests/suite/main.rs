@@ -14,6 +14,7 @@ mod course;
 mod course_servers;
 mod diagnose;
 mod explanations;
+mod export;
 mod faults;
 mod findings;
 #[cfg(unix)]
