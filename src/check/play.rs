@@ -25,7 +25,7 @@ use crate::{
     diagnosis::probe,
     program::{Log, Panic},
     protocol::{
-        Exchange,
+        Exchange, as_text,
         size::{MB, cut_to},
     },
 };
@@ -170,6 +170,10 @@ async fn play_step(
     record.view = match (acted, &step.to) {
         (Err(StepError::Failed(Failure::Wire(fault))), Some(name)) => {
             return Err(anyhow!("the course's server `{name}` failed: {fault}").into());
+        }
+        (Ok(view), Some(name)) if view["refused"] == true && step.observations().is_empty() => {
+            let (step, said) = (&step.name, as_text(&view["http"]["body"]));
+            return Err(anyhow!("the course's server `{name}` refused \"{step}\": {said}").into());
         }
         (acted, _) => acted?,
     };

@@ -55,7 +55,7 @@ impl Namer {
             [] if self.is_client => "your client's run".to_owned(),
             [] => "the reply".to_owned(),
             [ref reply @ .., "outcome"] if matches!(reply, [] | ["replies", _]) => self.keys(reply),
-            ["received", server] => format!("the requests to `{server}`"),
+            ["received", server] | ["received", server, ANY] => format!("what `{server}` received"),
             ["received", server, pick] => self.pick("request", &format!(" to `{server}`"), pick),
             [ref owner @ .., "http", "challenge", scheme] => {
                 of(format!("the `{scheme}` challenge"), owner)
@@ -137,6 +137,7 @@ impl Namer {
             ([.., "http"] | ["requests", _] | ["received", _, _], "status") => "the HTTP status",
             ([.., "http"] | ["requests", _] | ["received", _, _], "body") => "the body",
             ([.., "http"], "json") => "the body",
+            ([.., "http"], "challenge") => "the challenge in `WWW-Authenticate`",
             (["requests", _] | ["received", _, _], "http") => "the HTTP method",
             (["requests", _] | ["received", _, _], "path") => "the path",
             (["requests", _] | ["received", _, _], "query") => "the query",

@@ -46,6 +46,7 @@ pub fn conversation(said: &Conversation, detail: Detail, width: usize) -> String
         };
     }
     if !is_listed && said.timeline.len() > said.beside.len() {
+        shown += "\n";
         shown += &timeline(&said.timeline, is_client, width);
     }
     for exchange in &said.beside {

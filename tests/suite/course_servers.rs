@@ -74,6 +74,11 @@ fn a_server_knows_its_neighbours_and_their_credentials_are_hidden() {
 
     rewrite(&user, &top, &steps("/crash"), expected(KEY));
     check(&user).exits(1).says("exit code 3");
+
+    let setup = "env = { MOOD = 'closed' }\n\
+        [[step]]\nname = 'it'\nto = 'issuer'\nhttp = { path = '/?back=x' }";
+    rewrite(&user, &top, setup, json!({}));
+    check(&user).exits(2).says("`issuer` refused");
 }
 
 #[test]

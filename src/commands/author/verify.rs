@@ -159,6 +159,10 @@ fn weak_steps(lesson: &Lesson) -> Vec<Problem> {
         {
             continue;
         }
+        // It only sets a course server up, so the learner cannot fail it.
+        if step.to.is_some() && step.observations().is_empty() {
+            continue;
+        }
         let problem = |message| lesson.step_problem(place, &step.name, message);
         if step.observations().is_empty() {
             let help = "add `observe = [\"$.outcome\"]`, or something closer";
