@@ -140,6 +140,9 @@ pub fn once_each(mut findings: Vec<Finding>) -> Vec<Finding> {
 /// Someone else's text, short enough for a sentence.
 pub fn quoted(text: &str) -> String {
     let words: Vec<_> = text.split_whitespace().take(70).collect();
+    if words.is_empty() {
+        return format!("`{:?}`", shortened(text, 8));
+    }
     format!("`{}`", shortened(&words.join(" "), 70))
 }
 

@@ -4,7 +4,7 @@ use indexmap::IndexSet;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{TrafficLine, lists, parties, uses_sdk};
+use super::{TrafficLine, clients, lists, parties, remarks, requests, uses_sdk};
 use crate::{
     check::{
         FailedStep, Mismatch, ModelRequest, StepRecord,
@@ -26,7 +26,7 @@ const SHOWN_OVERLAPS: usize = 4;
 pub struct Conversation {
     /// A client's command line and stdout.
     pub run: Option<(Vec<String>, String)>,
-    /// The requests that are only named, such as `tools/list ×3`.
+    /// The requests that are only named, such as `tools/list ×3`. Of a client's, all or none.
     pub others: Vec<String>,
     pub exchanges: Vec<Exchange>,
     /// Who sent what to whom, if more parties than two took part.
@@ -76,16 +76,13 @@ impl Conversation {
     }
 
     fn of(record: &StepRecord, shown: &[usize], to_model: std::ops::Range<usize>) -> Self {
-        let others = (0..record.exchanges.len()).filter(|place| !shown.contains(place));
-        let names: Vec<_> = others.map(|place| name(&record.exchanges[place])).collect();
-        let runs = names.chunk_by(String::eq).map(|run| match run {
-            [once] => once.clone(),
-            _ => format!("{} ×{}", run[0], run.len()),
-        });
+        // The order of a client's requests is its own work, so the list of them has no gaps.
+        let names_all = record.run.is_some() && shown.len() < record.exchanges.len();
+        let others = (0..record.exchanges.len()).filter(|at| names_all || !shown.contains(at));
         Self {
             run: record.run.clone(),
-            others: runs.collect(),
             timeline: parties::timeline(record),
+            others: requests::names(others.map(|place| &record.exchanges[place])),
             exchanges: Vec::from_iter(shown.iter().map(|at| record.exchanges[*at].clone())),
             earlier_model_requests: to_model.start,
             model_requests: record.model_requests[to_model].to_vec(),
@@ -96,27 +93,46 @@ impl Conversation {
 
 /// Which entries of one of the view's lists the mismatches lead into.
 fn indexes(failed: &FailedStep, list: &str) -> Vec<usize> {
-    let ends = failed.mismatches.iter().flat_map(faulted_ends);
+    let each = failed.mismatches.iter();
+    let ends = each.flat_map(|one| faulted_ends(&failed.record.view, one));
     let inside = ends.filter(|end| end.first().is_some_and(|key| key == list));
     let indexes: IndexSet<_> = inside.filter_map(|end| end.get(1)?.parse().ok()).collect();
     indexes.into_iter().collect()
 }
 
 /// Where a list has an item for each end of its path, only the ends whose item is wrong.
-fn faulted_ends<'a>(one: &'a Mismatch) -> impl Iterator<Item = &'a Location> {
+fn faulted_ends<'a>(view: &Value, one: &'a Mismatch) -> Vec<&'a Location> {
+    if let Some(wrong) = lists::wrong_items(view, one) {
+        return wrong.into_iter().map(|(end, _)| end).collect();
+    }
     let (expected, actual) = (&one.difference.expected, &one.difference.actual);
     let is_paired =
         one.observation.summary != Summary::Set && items(actual).count() == one.ends.len();
     let ends = one.ends.iter().enumerate();
     let wrong = ends.filter(move |(place, _)| !is_paired || expected[place] != actual[place]);
-    wrong.map(|(_, end)| end)
+    wrong.map(|(_, end)| end).collect()
 }
 
 fn relevant_exchanges(failed: &FailedStep) -> Vec<usize> {
     let (record, all) = (failed.record, &failed.record.exchanges);
-    // A handshake may have come before the step's own requests.
-    let replies = items(&record.view["replies"]).count();
-    let before = all.len().saturating_sub(replies);
+    let before = requests::first_own(failed);
+    let replies = all.len() - before;
+    if let Some(page) = remarks::page_with_refused_cursor(failed) {
+        return vec![page, page + 1];
+    }
+    if let Some(refused) = uncounted_refusal(failed) {
+        return vec![refused];
+    }
+    let mut each = failed
+        .mismatches
+        .iter()
+        .filter(|_| record.model_requests.is_empty());
+    if let Some(surplus) = each.find_map(|one| requests::first_surplus(failed, one)) {
+        // A client sends too much because it takes some refusal the wrong way.
+        let is_refused = |sent: &Exchange| sent.method().is_some() && sent.kind().is_refusal();
+        let trigger = all[..surplus].iter().rposition(is_refused);
+        return trigger.into_iter().chain([surplus]).collect();
+    }
     let of_replies = indexes(failed, "replies").into_iter();
     let mut faulted: Vec<_> = of_replies.map(|place| before + place).collect();
     faulted.extend(indexes(failed, "requests"));
@@ -132,12 +148,37 @@ fn relevant_exchanges(failed: &FailedStep) -> Vec<usize> {
     let Some(last) = all.last().filter(|_| record.model_requests.is_empty()) else {
         return Vec::new();
     };
+    if record.run.is_some() {
+        return Vec::from_iter(telling_request(failed));
+    }
     // Of several replies, the last may be the one that went well. One of the other kind joins it.
     let is_contrast = |sent: &Exchange| {
         replies > 0 && sent.method() == last.method() && is_success(sent) != is_success(last)
     };
     let contrast = all.iter().position(is_contrast);
     contrast.into_iter().chain([all.len() - 1]).collect()
+}
+
+/// The exchange of a refused request that leaves one of the step's counts short.
+fn uncounted_refusal(failed: &FailedStep) -> Option<usize> {
+    let mut each = failed.mismatches.iter();
+    let place = each.find_map(|one| requests::uncounted_refusal(failed, one))?;
+    Some(requests::first_own(failed) + place).filter(|at| *at < failed.record.exchanges.len())
+}
+
+/// Of a client's requests, one that the broken sentence names, or else the last before it left.
+fn telling_request(failed: &FailedStep) -> Option<usize> {
+    let all = &failed.record.exchanges;
+    let sentences = failed.outcome.failed_sentences(failed.lesson).concat();
+    let is_named = |sent: &Exchange| {
+        let params = &sent.request["params"];
+        let name = params["name"].as_str().or(params["uri"].as_str());
+        name.is_some_and(|name| sentences.contains(&format!("`{name}`")))
+    };
+    let named = all.iter().rposition(is_named);
+    let last = all.iter().rposition(|sent| sent.method().is_some());
+    let telling = named.filter(|_| !clients::has_crashed(failed)).or(last);
+    telling.or(all.len().checked_sub(1))
 }
 
 /// Leaves of a list only the entries that the step found fault with, and names the others.
@@ -200,6 +241,7 @@ fn overlapping(failed: &FailedStep) -> Option<Vec<Exchange>> {
     if lost.is_none() && (!is_tally || failed.wants_refusal()) {
         return None;
     }
+    let refused = uncounted_refusal(failed).map(|place| &failed.record.exchanges[place]);
     let steps = [Some(failed.record), failed.earlier.last()];
     steps.into_iter().flatten().find_map(|step| {
         let calls = &step.exchanges;
@@ -209,6 +251,7 @@ fn overlapping(failed: &FailedStep) -> Option<Vec<Exchange>> {
         };
         let call = lost
             .map(|(call, _)| call)
+            .or(refused)
             .or(calls.iter().max_by_key(winners))?;
         let mut group = rivals(call, calls);
         group.sort_by_key(|other| (!std::ptr::eq(*other, call), !is_success(other)));
@@ -226,12 +269,4 @@ fn rivals<'a>(call: &Exchange, all: &'a [Exchange]) -> Vec<&'a Exchange> {
             && (ours.is_empty() || texts_sent(other).any(|text| ours.contains(&text)))
     };
     all.iter().filter(is_rival).collect()
-}
-
-fn name(sent: &Exchange) -> String {
-    let refusal = sent.status().filter(|status| *status >= 300);
-    let refusal = refusal.map(|status| format!("({status})"));
-    let subject = sent.request["params"]["name"].as_str();
-    let words = [sent.method().or(sent.verb()), subject, refusal.as_deref()];
-    words.into_iter().flatten().collect::<Vec<_>>().join(" ")
 }

@@ -1,11 +1,15 @@
 //! Says what a step wanted and what it got, in a sentence or two.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
     lists,
-    words::{Namer, is_name},
+    phrases::{around, capitalised, kind_in_words, plain_key, shown},
+    requests,
+    words::Namer,
 };
 use crate::{
     check::{
@@ -14,12 +18,8 @@ use crate::{
         matches,
     },
     course::script::Summary,
-    diagnosis::shortened,
-    protocol::{ReplyKind, as_text},
+    protocol::as_text,
 };
-
-/// How much of a value fits in a sentence.
-const LONGEST: usize = 160;
 
 #[derive(Debug, Serialize)]
 pub struct WordedDifference {
@@ -33,27 +33,38 @@ pub fn worded(failed: &FailedStep) -> Vec<WordedDifference> {
     let mut each = failed.mismatches.iter();
     let has_wrong_kind = each.any(|one| one.is_at(&["outcome"]) && one.found.len() == 1);
     for (place, mismatch) in failed.mismatches.iter().enumerate() {
-        let earlier = failed.mismatches[..place].iter();
-        let mut searches = earlier.filter(|one| one.observation.sought().is_some());
+        let is_alike = |one: &Mismatch| {
+            one.path == mismatch.path && matches!(one.observation.summary, Summary::Mentions(_))
+        };
         let wording = Wording {
             failed,
             mismatch,
             segments: segments(&mismatch.path),
-            is_quoted_above: searches.any(|one| one.path == mismatch.path),
+            is_quoted_above: is_alike(mismatch) && failed.mismatches[..place].iter().any(is_alike),
         };
-        let words = match wording.missing_owner() {
+        let refusal = requests::refusal(failed, mismatch);
+        // A refusal explains whatever else is missing, so it comes first.
+        let place = if refusal.is_some() { 0 } else { all.len() };
+        let words = match (refusal, wording.missing_owner()) {
             // That the reply is of the wrong kind has been said, and it explains the rest.
-            Some(_) if has_wrong_kind && wording.is_in_wrong_reply() => continue,
-            Some(words) => words,
-            None => wording.words(),
+            (Some(_), _) if has_wrong_kind => continue,
+            (_, Some(_)) if has_wrong_kind && wording.is_in_wrong_reply() => continue,
+            (Some(words), _) => words,
+            (None, owner) => wording
+                .by_request()
+                .or(owner)
+                .unwrap_or_else(|| wording.words()),
         };
         // One missing tool is the cause of every difference inside it.
         if all.iter().all(|other| !other.words.contains(&words)) {
-            all.push(WordedDifference {
-                words,
-                expected: mismatch.difference.expected.clone(),
-                actual: mismatch.difference.actual.clone(),
-            });
+            all.insert(
+                place,
+                WordedDifference {
+                    words,
+                    expected: mismatch.difference.expected.clone(),
+                    actual: mismatch.difference.actual.clone(),
+                },
+            );
         }
     }
     all
@@ -80,12 +91,48 @@ impl Wording<'_> {
             Summary::Omits(text) => self.search("should not contain", text),
             Summary::Equals(text) => self.search("should be", text),
             Summary::Exists => self.existence(),
-            Summary::Count => counted("the number of", lists::uncounted(self.failed, one)),
+            Summary::Count => {
+                let refused = requests::uncounted_refusal(self.failed, one);
+                let refused = refused.and_then(|place| requests::refused(self.failed, place));
+                counted(
+                    "the number of",
+                    refused.or_else(|| lists::uncounted(self.failed, one)),
+                )
+            }
             Summary::Distinct => counted("the number of different values in", lists::repeated(one)),
             Summary::Sum => counted("the sum of", None),
             Summary::Unguessable => "These ids should be too random to guess.".to_owned(),
             _ => self.values(),
         }
+    }
+
+    /// A list with an item for each reply would make the learner count, so this names the request.
+    fn by_request(&self) -> Option<String> {
+        let view = &self.failed.record.view;
+        let wrong = lists::wrong_items(view, self.mismatch).filter(|_| !self.has_filter())?;
+        let replies = self
+            .mismatch
+            .ends
+            .iter()
+            .map(|end| requests::reply_index(end));
+        if replies.collect::<Option<HashSet<_>>>()?.len() < self.mismatch.ends.len() {
+            return None;
+        }
+        let place = self.namer().segments(self.segments.get(2..)?);
+        let show = |value: &Value| kind_in_words(value).unwrap_or(shown(value));
+        let each = wrong.iter().take(2).map(|(end, expected)| {
+            let request = requests::distinguished(self.failed, requests::reply_index(end)?)?;
+            let (expected, actual) = (show(expected), value_at(view, end).map(show));
+            let actual = actual.unwrap_or("missing".to_owned());
+            Some(format!(
+                "For {request}, {place} should be {expected}, and is {actual}."
+            ))
+        });
+        let mut sentences = each.collect::<Option<Vec<_>>>()?;
+        if let more @ 1.. = wrong.len() - sentences.len() {
+            sentences.push(format!("It differs for {more} more."));
+        }
+        (!sentences.is_empty()).then(|| sentences.join(" "))
     }
 
     fn namer(&self) -> Namer {
@@ -154,8 +201,15 @@ impl Wording<'_> {
                 )
             }
             _ if self.mismatch.found == [""] => format!("{start}, and is empty."),
+            _ if self.is_long_stdout() => format!("{start}, and does not."),
             _ => format!("{start}, and is {}.", self.found()),
         }
+    }
+
+    /// The screen has a client's stdout below, where several lines are easier to read.
+    fn is_long_stdout(&self) -> bool {
+        let run = self.failed.record.run.as_ref();
+        self.mismatch.is_at(&["text"]) && run.is_some_and(|(_, stdout)| stdout.lines().count() > 2)
     }
 
     fn existence(&self) -> String {
@@ -165,6 +219,15 @@ impl Wording<'_> {
         // A whole object says no more than its name.
         let is_whole = found_any.is_some_and(|one| one.is_object());
         let seen = match (is_wanted, self.label(), self.has_filter()) {
+            (true, Some(_), true)
+                if self.segments.len() == 2 && self.mismatch.is_at(&["requests"]) =>
+            {
+                let sent = requests::names(self.failed.record.exchanges.iter());
+                format!(
+                    " Your client sent only {}.",
+                    lists::some_of(sent.into_iter())
+                )
+            }
             (true, Some(_), true) => tested,
             (false, Some(_), _) if is_whole => tested,
             (false, Some(_), true) => format!(" Found {found}."),
@@ -177,7 +240,7 @@ impl Wording<'_> {
         let verb = if is_wanted {
             "Expected"
         } else {
-            "Not expected"
+            "This should not be so"
         };
         let claim = self.label().map(|claim| format!("{verb}: {claim}."));
         (claim.unwrap_or_default() + &seen).trim().to_owned()
@@ -186,21 +249,22 @@ impl Wording<'_> {
     /// What a filter has found in the fields that it tests: of its matches, or else of all.
     fn tested(&self) -> String {
         let ends = self.mismatch.ends.iter().filter(|_| self.has_filter());
-        let mut seen = indexmap::IndexMap::<&str, Vec<String>>::new();
+        let mut seen = indexmap::IndexMap::<String, Vec<String>>::new();
         let (view, found) = (&self.failed.record.view, &self.mismatch.found);
         let is_in_match = |end: &&Location| {
             let mut owners = (0..end.len()).filter_map(|depth| value_at(view, &end[..depth]));
             owners.any(|owner| found.iter().any(|one| std::ptr::eq(*one, owner)))
         };
         for end in ends.filter(|end| found.is_empty() || is_in_match(end)) {
-            let name = end.iter().rfind(|key| is_name(key));
-            if let (Some(name), Some(value)) = (name, value_at(view, end)) {
+            // Whole messages are drawn below.
+            let value = value_at(view, end).filter(|value| !value[0].is_object());
+            if let (Some(name), Some(value)) = (self.namer().field(end), value) {
                 seen.entry(name).or_default().push(shown(value));
             }
         }
         let each = seen.into_iter().take(3).map(|(name, values)| {
             let values: indexmap::IndexSet<_> = values.into_iter().collect();
-            format!(" Found `{name}`: {}.", lists::some_of(values.into_iter()))
+            format!(" Found {name}: {}.", lists::some_of(values.into_iter()))
         });
         each.collect()
     }
@@ -294,9 +358,8 @@ impl Wording<'_> {
         let Some((depth @ 1.., Value::Object(fields))) = self.dead_end() else {
             return String::new();
         };
-        let plain = |name: &str| name.to_lowercase().replace(['_', '-'], "");
-        let sought = plain(selector(self.segments[depth]));
-        let is_close = |name: &&String| strsim::jaro_winkler(&plain(name), &sought) > 0.9;
+        let sought = plain_key(selector(self.segments[depth]));
+        let is_close = |name: &&String| strsim::jaro_winkler(&plain_key(name), &sought) > 0.9;
         let is_list = matches!(
             selector(self.segments[depth - 1]),
             "tools" | "prompts" | "resources" | "templates" | "properties" | "arguments" | "json"
@@ -314,20 +377,21 @@ impl Wording<'_> {
         let (depth, parent) = self.dead_end().filter(|_| self.mismatch.found.is_empty())?;
         let key = selector(self.segments[depth]);
         let is_reply = parent.get("outcome").is_some();
-        if is_reply && parent["refused"] == true && !matches!(key, "error" | "http") && is_name(key)
-        {
-            let reply = capitalised(&self.namer().segments(&self.segments[..depth]));
-            let kind = kind_in_words(&parent["outcome"])?;
-            return Some(format!("{reply} is {kind}: {}.", shown(&parent["text"])));
-        }
         let owner = self.namer().segments(&self.segments[..=depth]);
+        let request = self
+            .mismatch
+            .ends
+            .first()
+            .and_then(|end| requests::reply_index(end));
+        let request = request.and_then(|place| requests::distinguished(self.failed, place));
+        let reply = request.map_or("The reply".to_owned(), |one| format!("The reply to {one}"));
         match key {
             "json" if is_reply => Some(format!(
-                "The reply should hold JSON data, and has only the text {}.",
+                "{reply} should hold JSON data, and has only the text {}.",
                 shown(&parent["text"])
             )),
             "error" if is_reply => Some(format!(
-                "The reply should be a protocol error, and is {}.",
+                "{reply} should be a protocol error, and is {}.",
                 kind_in_words(&parent["outcome"])?
             )),
             _ if depth + 1 == self.segments.len() || key.starts_with(['?', '*']) => None,
@@ -340,57 +404,4 @@ impl Wording<'_> {
             }
         }
     }
-}
-
-fn kind_in_words(kind: &Value) -> Option<String> {
-    let kinds = [
-        (ReplyKind::Result, "a successful result"),
-        (ReplyKind::ToolError, "a tool error (`isError`)"),
-        (ReplyKind::ProtocolError, "a protocol error"),
-        (ReplyKind::HttpError, "an HTTP error"),
-        (ReplyKind::InputRequired, "a request for input"),
-        (ReplyKind::Task, "a task"),
-        (ReplyKind::NoReply, "no reply"),
-    ];
-    let (_, words) = kinds
-        .into_iter()
-        .find(|(one, _)| *kind == Value::from(*one))?;
-    Some(words.to_owned())
-}
-
-/// As JSON, so that `30` and `"30"` do not look alike.
-pub fn shown(value: &Value) -> String {
-    match value {
-        // Quotes inside a text read better without their backslashes.
-        Value::String(text) => {
-            let text = shortened(text.trim_end_matches('\n'), LONGEST);
-            format!("\"{}\"", text.replace("\\n", "\\\\n").replace('\n', "\\n"))
-        }
-        other => {
-            // With a space after each comma, so that a line can break there.
-            let pretty = format!("{other:#}");
-            let lines = pretty.lines().map(str::trim);
-            let spaced = lines.map(|line| {
-                line.strip_suffix(',')
-                    .map_or(line.into(), |line| format!("{line}, "))
-            });
-            shortened(&spaced.collect::<String>(), LONGEST)
-        }
-    }
-}
-
-/// The part of `text` in which `sought` stands.
-fn around(text: &str, sought: &str) -> Option<String> {
-    const BEFORE: usize = 40;
-    let lower = text.to_lowercase();
-    let start = lower[..lower.find(&sought.to_lowercase())?].chars().count();
-    let cut = if start > BEFORE { "…" } else { "" };
-    let rest: String = text.chars().skip(start.saturating_sub(BEFORE)).collect();
-    Some(shown(&format!("{cut}{rest}").into()))
-}
-
-fn capitalised(words: &str) -> String {
-    let mut letters = words.chars();
-    let first = letters.next().into_iter().flat_map(char::to_uppercase);
-    first.chain(letters).collect()
 }

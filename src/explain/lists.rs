@@ -5,9 +5,14 @@ use std::collections::HashSet;
 use indexmap::IndexSet;
 use serde_json::Value;
 
-use super::differences::shown;
+use super::phrases::shown;
 use crate::{
-    check::{ABSENT, FailedStep, Mismatch, same},
+    check::{
+        ABSENT, FailedStep, Mismatch,
+        location::{Location, value_at},
+        same,
+    },
+    course::script::Summary,
     diagnosis::transcript::{is_success, texts_sent},
     protocol::{Exchange, as_text},
 };
@@ -75,6 +80,17 @@ pub fn compared(expected: &Value, actual: &Value) -> Option<String> {
         }
     }
     Some(words)
+}
+
+/// Where a list should have an item from each end of its path: the ends whose item is wrong or
+/// missing, and what was expected there.
+pub fn wrong_items<'a>(view: &Value, list: &'a Mismatch) -> Option<Vec<(&'a Location, &'a Value)>> {
+    let expected = list.difference.expected.as_array()?;
+    let is_ordered = matches!(list.observation.summary, Summary::List | Summary::Value);
+    let is_paired = is_ordered && expected.len() > 1 && expected.len() == list.ends.len();
+    let pairs = list.ends.iter().zip(expected);
+    let wrong = pairs.filter(|(end, item)| !value_at(view, end).is_some_and(|got| same(item, got)));
+    is_paired.then(|| wrong.collect())
 }
 
 /// For a count that is wrong: an item that is missing, or those that should not be there.

@@ -8,7 +8,10 @@ mod differences;
 mod features;
 mod lists;
 mod parties;
+mod phrases;
 mod refusals;
+mod remarks;
+mod requests;
 mod state;
 mod words;
 
@@ -93,11 +96,17 @@ impl Explanation {
             }
             Failure::Panic(_) => {}
             Failure::Wire(fault) => {
-                told.statement = Some(fault.to_string());
+                let remark = match (fault, failed) {
+                    (Fault::Silence { limit, .. }, Some(step)) => remarks::on_silence(step, *limit),
+                    _ => None,
+                };
+                told.statement = remark.or_else(|| Some(fault.to_string()));
                 told.stray_output = fault.evidence().unwrap_or_default();
             }
             Failure::Mismatch(_) => {
-                told.statement = failed.and_then(clients::last_words);
+                told.statement = failed.and_then(|step| {
+                    clients::last_words(step).or_else(|| remarks::on_mismatch(step))
+                });
                 // What a client never sent differs in every way, and none of them is the mistake.
                 let judged = failed.filter(|failed| !clients::stopped_short(failed));
                 told.differences = judged.map(differences::worded).unwrap_or_default();
@@ -187,7 +196,7 @@ fn causes(failure: &Failure, failed: &FailedStep) -> Vec<Finding> {
             .or_else(|| state::cause(failed)),
         _ => None,
     };
-    cause.into_iter().collect()
+    Vec::from_iter(cause.map(|one| remarks::with_exact_fix(one, failed)))
 }
 
 /// A traceback never decides a verdict, and SDKs log some that are harmless. So it is the cause

@@ -45,6 +45,14 @@ impl Namer {
         self.keys(&keys.collect::<Vec<_>>())
     }
 
+    /// The last field of a location, without its owners.
+    pub fn field(self, location: &[String]) -> Option<String> {
+        let keys: Vec<_> = location.iter().map(String::as_str).collect();
+        let last = keys.iter().rposition(|key| is_name(key))?;
+        let own = self.own_name(&keys[..last], keys[last]);
+        Some(own.map_or(format!("`{}`", keys[last]), str::to_owned))
+    }
+
     fn keys(self, keys: &[&str]) -> String {
         let of = |thing: String, owner: &[&str]| match owner {
             [] | ["result" | "http"] => thing,
@@ -62,7 +70,11 @@ impl Namer {
             }
             ["model", request, "results", tool, pick] => {
                 let request = self.keys(&["model", request]);
-                self.pick("answer", &format!(" to `{tool}` in {request}"), pick)
+                if is_name(tool) {
+                    self.pick("answer", &format!(" to `{tool}` in {request}"), pick)
+                } else {
+                    self.pick("tool result", &format!(" in {request}"), pick)
+                }
             }
             [ref owner @ .., ""] => format!("any part of {}", self.keys(owner)),
             [ref owner @ .., list, pick] if let Some(noun) = entry_noun(owner, list) => {
@@ -144,6 +156,7 @@ impl Namer {
             (["requests", _] | ["received", _, _], "form") => "the form",
             (["requests", _], "session") => "the presence of `Mcp-Session-Id`",
             (["requests", _], "reply") => "the reply",
+            (["model", _, "results", _, _], "json") => "the JSON",
             (["model", _], "last") => "the last message",
             (["model", _], "system") => "the system prompt",
             (["model", _], "user") => "the user's message",
@@ -247,7 +260,7 @@ fn entry_noun(owner: &[&str], list: &str) -> Option<&'static str> {
 }
 
 /// Whether a selector is one key, and not an index, a slice, a union, a wildcard or a filter.
-pub fn is_name(key: &str) -> bool {
+fn is_name(key: &str) -> bool {
     let is_numeric = key
         .chars()
         .all(|c| c.is_ascii_digit() || "-:, ".contains(c));
@@ -305,7 +318,7 @@ mod tests {
                 .flat_map(|step| step.observations())
             {
                 let words = Namer { is_client: false }.path(&values.fill_text(&one.path));
-                for syntax in ["$.", "$[", "@.", "[?", "[*]", "&&", "=="] {
+                for syntax in ["$.", "$[", "@.", "[?", "[*]", "`*`", "&&", "=="] {
                     assert!(!words.contains(syntax), "{}: {words}", one.path);
                 }
             }

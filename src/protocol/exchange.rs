@@ -210,6 +210,7 @@ impl Exchange {
     /// What its sender waits for, as a sentence names it.
     pub fn awaited(&self) -> String {
         match self.method() {
+            Some("") => "the reply to a request whose method is empty".to_owned(),
             Some(method) => format!("the reply to `{method}`"),
             None => "a reply".to_owned(),
         }

@@ -14,7 +14,7 @@ const EXCERPT_BYTES: usize = 2048;
 #[derive(Debug, Clone, Serialize, thiserror::Error)]
 #[serde(tag = "kind", content = "detail", rename_all = "kebab-case")]
 pub enum Fault {
-    #[error("Waited {} s for {awaited}, in vain.", .limit.as_secs_f32())]
+    #[error("Waited {} s for {awaited}, and gave up.", .limit.as_secs_f32())]
     Silence { awaited: String, limit: Duration },
     #[error("Stdout has text with no newline after it, so the message never ends.")]
     Unterminated(String),

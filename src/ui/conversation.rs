@@ -31,7 +31,7 @@ pub fn conversation(said: &Conversation, detail: Detail, width: usize) -> String
     }
     if !said.others.is_empty() && !is_listed {
         let list = text::clip(&text::escape(&said.others.join(", ")), 3 * width);
-        let lead = if said.exchanges.is_empty() {
+        let lead = if said.run.is_some() || said.exchanges.is_empty() {
             "To the server:"
         } else {
             "Also sent:"

@@ -233,6 +233,69 @@ fn an_observation_with_no_label_is_put_in_words() {
 }
 
 #[test]
+fn a_refusal_is_said_before_what_it_left_out() {
+    let action = "call = { tool = 'brew' }";
+    let paths = "'$.result.resultType', '$.result.structuredContent.cups', '$.json.total'";
+    let snapshot = json!({
+        "$.result.resultType": "done",
+        "$.result.structuredContent.cups": 2,
+        "$.json.total": 60,
+    });
+    let command = [&fixture("mistaken"), "unknown-tool-fails"];
+    let told = check(action, paths, snapshot, &command).json();
+    let differences = told["lessons"][0]["differences"].as_array().unwrap();
+    let words: Vec<_> = differences.iter().map(|one| &one["words"]).collect();
+    assert_eq!(
+        words,
+        [
+            "The request was refused, with a tool error (`isError`): \"no such tool\".",
+            "`resultType` in the result should be \"done\", and is \"complete\".",
+        ]
+    );
+}
+
+#[test]
+fn of_several_requests_the_one_at_fault_is_named_and_shown() {
+    let action =
+        "together = [{ read = 'menu://a' }, { read = 'menu://today' }, { read = 'menu://b' }]";
+    let cases = [
+        (
+            "{ path = '$.replies[*].error.code', as = 'list', label = 'it' }",
+            json!([-32602, -32602, -32602]),
+            "For the request with `uri` \"menu://today\", `code` in the error should be -32602, \
+             and is missing.",
+            "menu://today",
+        ),
+        (
+            "{ path = '$.replies[?@.result]', as = 'count', label = 'it' }",
+            json!(3),
+            "it: should be 3, and is 1. The request with `uri` \"menu://a\" was refused, with a \
+             protocol error",
+            "menu://a",
+        ),
+    ];
+    for (observation, expected, words, shown) in cases {
+        let snapshot = json!({ "it": expected });
+        let told = check(action, observation, snapshot, &[&fixture("mistaken")]).json();
+        let told = &told["lessons"][0];
+        let said = told["differences"][0]["words"].as_str().unwrap();
+        assert!(said.starts_with(words), "{said}");
+        let drawn = Vec::from_iter(told["report"].as_str().unwrap().split("\n→ ").skip(1));
+        assert!(
+            matches!(drawn[..], [one] if one.contains(shown)),
+            "{drawn:?}"
+        );
+    }
+}
+
+#[test]
+fn an_empty_method_is_visible() {
+    let told = told("", "any-method", "$.error.code", json!(-32601));
+    let report = told["report"].as_str().unwrap();
+    assert!(report.contains("There is no method `\"\"`"), "{report}");
+}
+
+#[test]
 fn a_wait_that_runs_out_and_a_missing_capture_are_put_in_words() {
     for (key, words) in [
         (
