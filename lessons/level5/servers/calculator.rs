@@ -11,6 +11,7 @@
 //! | `MODERN_ERROR=CODE` | Answers every modern request with a 400 and that error. |
 //! | `CALLS_FAIL=STATUS` | Answers every tool call that it would have run with that status and -32603. |
 //! | `REPLIES=json` | Answers modern requests with JSON instead of a stream. |
+//! | `REPLIES=plain` | Answers in either era with indented JSON and a charset, and leaves out an `isError` that is false. |
 //! | `REPLIES=busy` | Puts comments, event names and any requested progress round a streamed reply. |
 //! | `FORGET=N` | Loses the session just before each of the first N legacy tool calls. |
 //! | `NEEDS=elicitation` | `add` answers -32021, asking for that client capability. |
@@ -76,6 +77,7 @@ struct Settings {
     modern_error: Option<i32>,
     failed_call: Option<StatusCode>,
     json_replies: bool,
+    plain_replies: bool,
     busy_replies: bool,
     sessions_to_forget: AtomicU32,
     needs_elicitation: bool,
@@ -118,6 +120,7 @@ impl Settings {
             modern_error: var("MODERN_ERROR").map(|code| code.parse()).transpose()?,
             failed_call: var("CALLS_FAIL").map(|code| code.parse()).transpose()?,
             json_replies: is("REPLIES", "json"),
+            plain_replies: is("REPLIES", "plain"),
             busy_replies: is("REPLIES", "busy"),
             sessions_to_forget: AtomicU32::new(forget.context("FORGET is not a count")?),
             needs_elicitation: is("NEEDS", "elicitation"),
@@ -282,6 +285,8 @@ async fn steer(State(calculator): State<Calculator>, request: Request, next: Nex
         .await;
     if settings.busy_replies {
         respell_stream(response).await
+    } else if settings.plain_replies {
+        respell_as_json(response).await
     } else {
         response
     }
@@ -392,6 +397,31 @@ async fn respell_stream(response: Response) -> Response {
         .replace("\ndata: ", "\nevent: message\ndata:")
         .replace('\n', "\r\n");
     Response::from_parts(parts, Body::from(stream))
+}
+
+/// Writes a streamed reply as other servers do: as JSON over several lines, with
+/// a charset, and without an `isError` that only repeats the default.
+async fn respell_as_json(response: Response) -> Response {
+    if header_text(response.headers(), "content-type") != Some("text/event-stream") {
+        return response;
+    }
+    let (mut parts, body) = response.into_parts();
+    let bytes = to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default();
+    let stream = String::from_utf8_lossy(&bytes);
+    // The reply is the stream's last message.
+    let last = stream.lines().rev().find_map(|line| {
+        let data = line.strip_prefix("data:")?;
+        serde_json::from_str::<Value>(data).ok()
+    });
+    let Some(mut reply) = last else {
+        return StatusCode::INTERNAL_SERVER_ERROR.into_response();
+    };
+    if let Some(Value::Object(result)) = reply.get_mut("result") {
+        result.retain(|key, value| key != "isError" || *value != false);
+    }
+    let content_type = axum::http::HeaderValue::from_static("application/json; charset=utf-8");
+    parts.headers.insert("content-type", content_type);
+    Response::from_parts(parts, Body::from(format!("{reply:#}\n")))
 }
 
 fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -9,6 +9,7 @@
 //! | `TODO_FIRST_ID` | The id of the first todo |
 //! | `TODO_PAGE_SIZE` | How many tools one `tools/list` returns |
 //! | `TODO_ECHO` | The name of one more tool, with no description, which returns the result that it is given |
+//! | `TODO_REPLIES` | `split` answers `add_todo` in two blocks with no `isError`, and `todo://open` with an entry for each todo. |
 //! | `TODO_ERA` | `legacy` imitates a server from before `server/discover`. |
 //! | `MCP_RECORD` | A file to which every line of input is appended |
 
@@ -119,6 +120,7 @@ struct TodoServer {
     owner: String,
     page_size: usize,
     echo_name: Option<String>,
+    splits_replies: bool,
     list: Mutex<List>,
 }
 
@@ -136,6 +138,7 @@ impl TodoServer {
             owner: setting("TODO_OWNER", "the shop"),
             page_size: setting("TODO_PAGE_SIZE", "100").parse::<usize>()?.max(1),
             echo_name: env::var("TODO_ECHO").ok(),
+            splits_replies: setting("TODO_REPLIES", "") == "split",
             list: Mutex::new(list),
         })
     }
@@ -145,13 +148,28 @@ impl TodoServer {
     }
 
     fn router(&self) -> ToolRouter<Self> {
+        let mut router = Self::tool_router();
+        if self.splits_replies {
+            let mut tool = Self::add_todo_tool_attr();
+            tool.output_schema = None;
+            router = router.with_route((tool, Self::add_todo_in_blocks));
+        }
         let Some(name) = self.echo_name.clone() else {
-            return Self::tool_router();
+            return router;
         };
         let tool = Tool::new_with_raw(name, None, JsonObject::new())
             .with_input_schema::<EchoArgs>()
             .with_annotations(ToolAnnotations::new().read_only(true));
-        Self::tool_router().with_route((tool, Self::echo))
+        router.with_route((tool, Self::echo))
+    }
+
+    fn add_todo_in_blocks(&self, args: Parameters<AddArgs>) -> Result<CallToolResult, String> {
+        let Json(todo) = self.add_todo(args)?;
+        let texts = ["Added.".to_owned(), format!("Its id is {}.", todo.id)];
+        let mut result = CallToolResult::success(texts.map(ContentBlock::text).into());
+        // A success need not say that it is one.
+        result.is_error = None;
+        Ok(result)
     }
 
     fn echo(&self, Parameters(args): Parameters<EchoArgs>) -> Result<CallToolResult, String> {
@@ -297,8 +315,16 @@ impl ServerHandler for TodoServer {
         let list = self.list();
         let open = list.todos.iter().filter(|todo| !todo.done);
         let titles: Vec<_> = open.map(|todo| todo.title.as_str()).collect();
-        let contents = ResourceContents::text(titles.join("\n"), OPEN_URI);
-        Ok(ReadResourceResult::new(vec![contents]).into())
+        let whole = titles.join("\n");
+        let texts = if self.splits_replies {
+            titles
+        } else {
+            vec![whole.as_str()]
+        };
+        let contents = texts
+            .into_iter()
+            .map(|text| ResourceContents::text(text, OPEN_URI));
+        Ok(ReadResourceResult::new(contents.collect()).into())
     }
 }
 
