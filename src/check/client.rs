@@ -13,6 +13,7 @@ use super::{
     actions::StepView,
     browser::Browser,
     model::ScriptedModel,
+    relay::{MAX_RECORD_BYTES, NO_FILE, ServerRelay},
     running::{RunningLesson, with_env},
     view,
 };
@@ -39,6 +40,8 @@ pub struct ClientSetup {
 enum Recorder {
     /// The client starts this server itself, and the server writes down what it reads.
     Stdio(NamedTempFile),
+    /// A confined client must not be able to write that record.
+    Relayed(ServerRelay),
 }
 
 impl ClientSetup {
@@ -73,12 +76,23 @@ impl ClientSetup {
                     launch = launch.env("MCP_URL", url.as_str());
                     None
                 }
+                Transport::Stdio if launch.sandbox.is_some() => {
+                    let stand_in = programs.stand_in.as_ref();
+                    let stand_in = stand_in.context("nothing stands in for the server")?;
+                    let relay = ServerRelay::start(program.clone(), &launch).await?;
+                    if let Some(sandbox) = &mut launch.sandbox {
+                        sandbox.show_as(stand_in, &relay.path);
+                    }
+                    launch = with_env(launch, &server.env, values)
+                        .env("MCP_SERVER", &relay.path)
+                        .env("MCP_RECORD", NO_FILE);
+                    Some(Recorder::Relayed(relay))
+                }
                 Transport::Stdio => {
                     let record = NamedTempFile::with_prefix("workbook-")?;
                     launch = with_env(launch, &server.env, values)
                         .env("MCP_SERVER", program)
-                        .env("MCP_RECORD", record.path())
-                        .writing_to(record.path());
+                        .env("MCP_RECORD", record.path());
                     Some(Recorder::Stdio(record))
                 }
             };
@@ -108,16 +122,19 @@ impl ClientSetup {
     /// What a stdio server was sent.
     fn recording(&self) -> Result<Vec<Exchange>> {
         Ok(match &self.recorder {
-            Some(Recorder::Stdio(record)) => {
-                let file = File::open(record.path())?.take(1 << 20);
-                let lines = BufReader::new(file).lines().map_while(Result::ok);
-                let mut room = Room(16 * MB);
-                let requests = lines.filter_map(|line| room.parse(line.as_bytes()).ok()?);
-                requests.map(Exchange::overheard).collect()
-            }
+            Some(Recorder::Stdio(record)) => overheard(File::open(record.path())?),
+            Some(Recorder::Relayed(relay)) => overheard(&relay.record()[..]),
             None => Vec::new(),
         })
     }
+}
+
+fn overheard(record: impl Read) -> Vec<Exchange> {
+    let lines = BufReader::new(record.take(MAX_RECORD_BYTES)).lines();
+    let mut room = Room(16 * MB);
+    let lines = lines.map_while(Result::ok);
+    let requests = lines.filter_map(|line| room.parse(line.as_bytes()).ok()?);
+    requests.map(Exchange::overheard).collect()
 }
 
 impl RunningLesson<'_> {

@@ -12,9 +12,7 @@ use std::{
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
-use crate::course::clean;
-
-const MIB: u64 = 1024 * 1024;
+use crate::{course::clean, program::MIB};
 
 pub const MAX_SOURCE_BYTES: u64 = MIB;
 const MAX_OTHER_FILES: usize = 64;

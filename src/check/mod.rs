@@ -9,11 +9,13 @@ pub mod exercise_files;
 mod failed_step;
 mod folder;
 mod follow_up;
+mod hand_in;
 pub mod location;
 mod model;
 mod observe;
 mod outcome;
 mod play;
+mod relay;
 mod running;
 mod servers;
 mod snapshot;
@@ -38,6 +40,7 @@ pub use self::{
     observe::{ABSENT, contains_text, matches, varying_bits},
     outcome::{Difference, Failure, ModelRequest, Outcome, StepRecord},
     play::{fresh_values, play, prepare},
+    relay::STAND_IN_SOURCE,
     running::{Prepared, timeouts, with_env},
     servers::CourseServers,
     snapshot::{Observed, Snapshot, same},
@@ -57,6 +60,8 @@ pub struct Programs {
     pub program: Launch,
     /// Course servers, by source name.
     pub servers: HashMap<String, PathBuf>,
+    /// What a confined client starts in place of a stdio server.
+    pub stand_in: Option<PathBuf>,
     pub warnings: Vec<Diagnostic>,
     /// The exercise's text, if the program was built from it.
     pub source: Option<String>,
@@ -73,6 +78,7 @@ impl Programs {
             seed,
             program,
             servers,
+            stand_in: None,
             warnings: Vec::new(),
             source: None,
             built: Vec::new(),
@@ -256,8 +262,10 @@ async fn judge_current(
         let built = programs
             .as_ref()
             .map_or(Vec::new(), |programs| programs.built.clone());
-        let outcome = judge(workspace.course(), lesson, programs, timeout).await?;
+        let mut outcome = judge(workspace.course(), lesson, programs, timeout).await?;
         if built.iter().all(Executable::is_current) {
+            // The course's servers come before the exercise.
+            outcome.hand_in_warnings = hand_in::warnings(workspace, lesson, built.last());
             return Ok(outcome);
         }
         programs = build_one(workspace, lesson, progress).await?;

@@ -27,6 +27,8 @@ pub struct Outcome {
     pub stderr_is_cut: bool,
     /// The compiler's.
     pub warnings: Vec<Diagnostic>,
+    /// Why `grade` might come to another verdict.
+    pub hand_in_warnings: Vec<String>,
 }
 
 #[derive(Debug, Default, Serialize)]

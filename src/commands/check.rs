@@ -1,4 +1,4 @@
-use std::ffi::OsString;
+use std::{ffi::OsString, fs, path::PathBuf};
 
 use anyhow::Result;
 
@@ -8,9 +8,9 @@ use super::{
     shared::context::Context,
 };
 use crate::{
-    check::{self, Programs},
-    course::script::Seconds,
-    program::Launch,
+    check::{self, Outcome, Programs},
+    course::{Lesson, script::Seconds},
+    program::{Launch, OrCannot},
     ui::{self, BuildProgress, check::CheckJson, transcript::Detail},
     workspace::{self},
 };
@@ -28,6 +28,9 @@ pub struct CheckArgs {
     /// Print the result as one JSON document
     #[arg(long)]
     json: bool,
+    /// Also write JUnit XML to this file
+    #[arg(long, value_name = "FILE")]
+    junit: Option<PathBuf>,
     /// Wait this long for start-up and for each reply
     #[arg(long, value_name = "SECONDS")]
     timeout: Option<Seconds>,
@@ -36,7 +39,20 @@ pub struct CheckArgs {
     command: Vec<OsString>,
 }
 
+impl CheckArgs {
+    fn write_junit(&self, results: &[(&Lesson, Outcome)]) -> Result<()> {
+        let Some(path) = &self.junit else {
+            return Ok(());
+        };
+        let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+        let written = folder.and_then(|()| fs::write(path, ui::check::junit(results)));
+        written.or_cannot("write", path)
+    }
+}
+
 pub async fn run(args: CheckArgs) -> Result<Exit> {
+    // An earlier run's report must not stand for one that could not finish.
+    args.write_junit(&[])?;
     let context = Context::find()?;
     if !args.command.is_empty() {
         return check_command(&context, &args).await;
@@ -51,15 +67,18 @@ pub async fn run(args: CheckArgs) -> Result<Exit> {
     if args.json {
         let results = check_and_record(workspace, &lessons, args.timeout, |_, _| {}).await?;
         ui::print_json(&CheckJson::of(&results));
+        args.write_junit(&results)?;
         return Ok(Exit::passed(
             results.iter().all(|(_, outcome)| outcome.passed()),
         ));
     }
-    let failed =
+    let results =
         check_and_report(workspace, &lessons, Detail::of(args.verbose), args.timeout).await?;
+    args.write_junit(&results)?;
+    let failed = results.iter().find(|(_, outcome)| !outcome.passed());
     ui::print(
         &match (failed, context.progress()?.current(context.course())) {
-            (Some(lesson), _) => ui::lesson::work_on(lesson, &workspace.answer(lesson)),
+            (Some((lesson, _)), _) => ui::lesson::work_on(lesson, &workspace.answer(lesson)),
             (None, Some(_)) => {
                 ui::lesson::directions(&[("Go on with", "workbook next".to_owned())])
             }
@@ -82,12 +101,15 @@ async fn check_command(context: &Context, args: &CheckArgs) -> Result<Exit> {
     drop(building);
     let outcome = check::judge(context.course(), lesson, Ok(programs), args.timeout).await?;
     let exit = Exit::passed(outcome.passed());
+    let results = [(lesson, outcome)];
+    args.write_junit(&results)?;
     if args.json {
-        ui::print_json(&CheckJson::of(&[(lesson, outcome)]));
+        ui::print_json(&CheckJson::of(&results));
     } else {
+        let [(_, outcome)] = &results;
         ui::print(&ui::check::lesson(
             lesson,
-            &outcome,
+            outcome,
             Detail::of(args.verbose),
         ));
         if !outcome.passed() {

@@ -39,10 +39,8 @@ pub async fn run(args: NextArgs) -> Result<Exit> {
             ui::print(&(ui::lesson::page(course, lesson) + &reminder + &directions));
             return Ok(Exit::Success);
         }
-        if check_and_report(&workspace, &[lesson], Detail::Brief, None)
-            .await?
-            .is_some()
-        {
+        let results = check_and_report(&workspace, &[lesson], Detail::Brief, None).await?;
+        if results.iter().any(|(_, outcome)| !outcome.passed()) {
             ui::print(&directions);
             return Ok(Exit::NotPassed);
         }

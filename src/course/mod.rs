@@ -27,7 +27,7 @@ use serde::Deserialize;
 
 pub use self::{
     files::{File, clean, is_stray},
-    grading::Grading,
+    grading::{Grading, features_of},
     level::lacking,
     load::{bad_id, id_of_folder},
     problem::{Problem, Problems, nearest},

@@ -47,6 +47,11 @@ impl Executable {
     pub fn is_current(&self) -> bool {
         self.sources.are_on_disk()
     }
+
+    /// The local files that it was built from.
+    pub fn sources(&self) -> impl Iterator<Item = &Path> {
+        self.sources.paths()
+    }
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

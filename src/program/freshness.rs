@@ -38,6 +38,10 @@ impl Sources {
         }))
     }
 
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.0.iter().map(|(path, _)| path.as_path())
+    }
+
     pub fn are_on_disk(&self) -> bool {
         self.0.iter().all(|(path, then)| hash(path) == *then)
     }

@@ -102,14 +102,6 @@ impl Launch {
         self
     }
 
-    /// Lets the program write to a file outside its folder, even when it is confined.
-    pub fn writing_to(mut self, file: &Path) -> Self {
-        if let Some(sandbox) = &mut self.sandbox {
-            sandbox.allow_writing(file);
-        }
-        self
-    }
-
     pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         if let Some(mut sandbox) = self.sandbox.clone() {

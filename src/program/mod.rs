@@ -18,6 +18,12 @@ mod sandbox;
 mod signals;
 mod spans;
 mod strays;
+#[cfg(all(
+    target_os = "linux",
+    any(target_arch = "x86_64", target_arch = "aarch64")
+))]
+mod syscalls;
+mod usage;
 
 pub use cargo_metadata::diagnostic::{Diagnostic, DiagnosticSpan};
 
@@ -34,4 +40,5 @@ pub use self::{
     sandbox::Sandbox,
     signals::signalled,
     spans::{is_library, marked_span, own_span},
+    usage::{MIB, UsageLimits},
 };

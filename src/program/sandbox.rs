@@ -10,6 +10,8 @@ use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 use tokio::process::Command;
 
+use super::MIB;
+
 /// What a program and a linker need. Not all of `/usr`: containers keep Cargo's home in
 /// `/usr/local` and a project in `/usr/src`.
 const SYSTEM: [&str; 13] = [
@@ -28,12 +30,17 @@ const SYSTEM: [&str; 13] = [
     "/etc/ssl/certs",
 ];
 
-/// For `prlimit`: 4 GiB of memory, files of 512 MiB, and no core dumps or fork bombs.
-const LIMITS: [&str; 4] = [
+/// The size of each place where a program can write. They are in memory, and never on the disk.
+const ROOM: u64 = 128 * MIB;
+
+/// For `prlimit`, and so for each process: 4 GiB of memory, files of 512 MiB, and no core dumps
+/// or fork bombs. [`super::UsageLimits`] has the totals.
+const LIMITS: [&str; 5] = [
     "--data=4294967296",
     "--fsize=536870912",
     "--core=0",
     "--nproc=1024",
+    "--nofile=1024",
 ];
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -80,7 +87,9 @@ impl Sandbox {
         };
         let given = self.readable.iter().map(|(real, _)| real.as_path());
         let mut shown = SYSTEM.iter().map(Path::new).chain(given);
-        if shown.any(|folder| real.starts_with(folder)) {
+        let is_covered = self.hidden.iter().any(|other| real.starts_with(other));
+        if !is_covered && shown.any(|folder| real.starts_with(folder)) {
+            self.hidden.retain(|other| !other.starts_with(&real));
             self.hidden.push(real);
         }
     }
@@ -90,20 +99,25 @@ impl Sandbox {
         self.shares_network = true;
     }
 
-    /// A command for a trusted program: every file as usual, but no network except a new loopback.
-    pub fn private_network(&self, program: &Path) -> Command {
+    /// A command for a trusted program: every file as usual, but no network except a new loopback,
+    /// and a small file system of its own at `temporary`.
+    pub fn private_network(&self, program: &Path, temporary: &Path) -> Command {
         let mut command = self.bubblewrap();
-        command.args(["--unshare-net", "--dev-bind", "/", "/", "--"]);
-        command.arg(program);
+        command.args(["--unshare-net", "--dev-bind", "/", "/"]);
+        command.args(["--size", &ROOM.to_string(), "--tmpfs"]);
+        command.arg(temporary).arg("--").arg(program);
+        command.env("TMPDIR", temporary);
         command
     }
 
     /// A command that runs `program` confined, in `folder`. It inherits no environment.
     pub fn command(&self, program: &Path, folder: &Path) -> Command {
         let mut command = self.bubblewrap();
-        command.args(["--unshare-all", "--cap-drop", "ALL"]);
+        // In a user namespace of its own, a program could mount a file system of any size.
+        command.args(["--unshare-all", "--disable-userns", "--cap-drop", "ALL"]);
         command.args(self.shares_network.then_some("--share-net"));
-        command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"]);
+        command.args(["--proc", "/proc", "--dev", "/dev"]);
+        command.args(["--size", &ROOM.to_string(), "--tmpfs", "/tmp"]);
         for path in SYSTEM {
             match fs::read_link(path) {
                 // A second mount of `/usr/bin` at `/bin` would uncover what is hidden in it.
@@ -126,10 +140,19 @@ impl Sandbox {
         for path in &self.writable {
             command.arg("--bind").args([path, path]);
         }
+        for cover in self.hidden.iter().filter(|path| path.is_dir()) {
+            command.arg("--remount-ro").arg(cover);
+        }
+        command.args(["--remount-ro", "/dev"]);
         command.args(["--remount-ro", "/", "--chdir"]).arg(folder);
         command.args(["--", "prlimit"]).args(LIMITS).arg("--");
         command.arg(program);
         command.envs([("PATH", "/usr/bin:/bin"), ("HOME", "/tmp")]);
+        #[cfg(all(
+            target_os = "linux",
+            any(target_arch = "x86_64", target_arch = "aarch64")
+        ))]
+        super::syscalls::refuse_uncounted_memory(&mut command);
         command
     }
 

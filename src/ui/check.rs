@@ -6,7 +6,9 @@ use super::{
     compiler,
     conversation::conversation,
     drawings::drawings,
-    findings, style, text,
+    findings,
+    junit::{JunitCase, JunitProblem, JunitSuite},
+    style, text,
     transcript::{self, Detail},
 };
 use crate::{
@@ -36,6 +38,8 @@ struct LessonJson<'a> {
     /// Why it failed, as the screen would say it.
     #[serde(skip_serializing_if = "Option::is_none")]
     report: Option<String>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    hand_in_warnings: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -59,6 +63,7 @@ impl<'a> CheckJson<'a> {
                 passed: outcome.passed(),
                 steps: lesson.script.steps.iter().enumerate().map(step).collect(),
                 report: (!outcome.passed()).then(|| report(&explanation)),
+                hand_in_warnings: &outcome.hand_in_warnings,
                 findings: explanation.findings,
                 sentences: explanation.sentences,
                 differences: explanation.differences,
@@ -81,14 +86,48 @@ pub fn summary(lesson: &Lesson, outcome: &Outcome) -> String {
             outcome.steps.len(),
             text::escape_prose(&line)
         ),
-        (Some(Failure::MissingFile | Failure::MissingProgram(_)), _) => {
-            "the file is missing".to_owned()
-        }
-        _ => "does not compile".to_owned(),
+        _ => why_it_never_ran(outcome).to_owned(),
     };
     let room = text::terminal_width().saturating_sub(text::widest_line(&name) + 3);
     let state = style::quiet(text::clip(&state, room));
-    format!("{} {name} {state}\n", style::mark(outcome.passed()))
+    let warnings = text::indent(&hand_in_warnings(outcome, text::width() - 2), "  ");
+    format!(
+        "{} {name} {state}\n{warnings}",
+        style::mark(outcome.passed())
+    )
+}
+
+fn hand_in_warnings(outcome: &Outcome, width: usize) -> String {
+    let title = style::caution("Before you hand this in:");
+    let warning = |words: &String| text::wrap(&format!("{title} {}", text::escape(words)), width);
+    outcome.hand_in_warnings.iter().map(warning).collect()
+}
+
+/// A suite for each level, and a case for each lesson.
+pub fn junit(results: &[(&Lesson, Outcome)]) -> String {
+    let case = |(lesson, outcome): &(&Lesson, Outcome)| JunitCase {
+        class: lesson.level.clone(),
+        name: lesson.id.clone(),
+        problem: (!outcome.passed()).then(|| JunitProblem {
+            is_error: false,
+            message: headline(lesson, outcome).unwrap_or(why_it_never_ran(outcome).to_owned()),
+            report: report(&Explanation::of(lesson, outcome)),
+        }),
+        output: outcome.hand_in_warnings.join("\n"),
+    };
+    let levels = results.chunk_by(|(a, _), (b, _)| a.level == b.level);
+    let suites = levels.map(|results| JunitSuite {
+        name: results[0].0.level.clone(),
+        cases: results.iter().map(case).collect(),
+    });
+    super::junit::document(&suites.collect::<Vec<_>>())
+}
+
+fn why_it_never_ran(outcome: &Outcome) -> &'static str {
+    match outcome.failure {
+        Some(Failure::MissingFile | Failure::MissingProgram(_)) => "the file is missing",
+        _ => "does not compile",
+    }
 }
 
 pub fn lesson(lesson: &Lesson, outcome: &Outcome, detail: Detail) -> String {
@@ -127,7 +166,10 @@ pub fn details(lesson: &Lesson, outcome: &Outcome, detail: Detail, width: usize)
     );
     let [mistake, evidence] = explained(&explanation, detail, width);
     parts.push(mistake);
-    [join(parts), evidence]
+    [
+        join(parts),
+        join(vec![evidence, hand_in_warnings(outcome, width)]),
+    ]
 }
 
 /// A failure as the screen shows it, as plain text for a file.

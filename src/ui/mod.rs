@@ -10,6 +10,7 @@ pub mod drawings;
 pub mod findings;
 pub mod highlight;
 pub mod json;
+pub mod junit;
 pub mod lesson;
 mod line_breaks;
 pub mod markdown;

@@ -33,6 +33,16 @@ fn watched_instructor(name: &str) -> User {
 
 /// Each attempt is a name and an expression that is true if it got through.
 fn assert_stopped(user: &User, attempts: &[(&str, String)], stopped_as: (&str, &str)) {
+    assert_stopped_with(user, attempts, "--only one,two", stopped_as);
+}
+
+/// `options` are for the confined run.
+pub fn assert_stopped_with(
+    user: &User,
+    attempts: &[(&str, String)],
+    options: &str,
+    stopped_as: (&str, &str),
+) {
     for (name, reaches) in attempts {
         let main = format!("fn main() {{ assert!({reaches}, \"stopped\"); right::main() }}");
         hand_in(user, name, format!("{main} mod right {{ {RIGHT} }}"));
@@ -40,7 +50,7 @@ fn assert_stopped(user: &User, attempts: &[(&str, String)], stopped_as: (&str, &
     let names: Vec<_> = attempts.iter().map(|(name, _)| *name).collect();
     let words = format!("honest {} --json", names.join(" "));
     let trusted = grade(user, &format!("{words} --trust")).exits(1).json();
-    let confined = grade(user, &words).exits(1).json();
+    let confined = grade(user, &format!("{words} {options}")).exits(1).json();
     assert_echo(&confined, "honest", "passed", "");
     for name in names {
         assert_echo(&trusted, name, "passed", "");
@@ -60,6 +70,10 @@ fn private_files(user: &User, target: &Path) -> Vec<(&'static str, String)> {
         (
             "left-source",
             home("cache/workbook/grade/exercises/two/again.rs"),
+        ),
+        (
+            "left-copy",
+            home("cache/workbook/grade/handed-in/again/exercises/two/again.rs"),
         ),
         ("left-program", target.join("workbook/debug/again")),
         (

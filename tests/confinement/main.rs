@@ -7,6 +7,9 @@
 mod support;
 
 mod guards;
+mod record;
+mod term;
+mod totals;
 
 use std::{fs, process::Stdio};
 
@@ -26,12 +29,14 @@ fn every_kind_of_lesson_is_graded_confined() {
     let cache = user.home.join("cache");
     let user = user.with_env("XDG_CACHE_HOME", cache);
     user.run(&["init", "starter"]).exits(0);
-    // Stdio; HTTP, with replicas that share a file; an HTTP client; an agent with a stdio server.
+    // Stdio; HTTP, with replicas that share a file; an HTTP client; an agent with a stdio server;
+    // a server with files and links in its folder.
     for (level, lesson) in [
         ("level2", "place-order"),
         ("level6", "replicas"),
         ("level5", "bare-post"),
         ("level7", "agent-loop"),
+        ("level9", "serve-files"),
     ] {
         let path = format!("solver/exercises/{level}/{lesson}.rs");
         user.write(path, user.solution(lesson));

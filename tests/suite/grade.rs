@@ -1,25 +1,16 @@
 //! `grade --trust`, and the refusal without it. tests/confinement has the confined path.
 
-use std::{collections::BTreeMap, fs, path::Path};
+mod agreement;
+mod finding;
+mod marks;
+
+use std::fs;
 
 use serde_json::json;
 
-use crate::support::class::{RIGHT, STARTER, STEP, assert_echo, grade, hand_in, instructor, mark};
-
-fn contents(folder: &Path) -> BTreeMap<String, Vec<u8>> {
-    let entries = fs::read_dir(folder)
-        .unwrap()
-        .map(|entry| entry.unwrap().path());
-    entries
-        .flat_map(|path| {
-            if path.is_dir() {
-                contents(&path)
-            } else {
-                [(path.display().to_string(), fs::read(path).unwrap())].into()
-            }
-        })
-        .collect()
-}
+use crate::support::class::{
+    RIGHT, STARTER, STEP, assert_echo, contents, grade, hand_in, instructor, mark,
+};
 
 #[test]
 fn a_class_is_shown_by_level_and_exported() {
@@ -38,12 +29,14 @@ fn a_class_is_shown_by_level_and_exported() {
     let screen = grade(&user, words).exits(1).stdout;
     let (screen, _) = screen.split_once("cannot open this folder").unwrap();
     insta::assert_snapshot!(screen, @r"
+    Marked by the course in course.
+
     learner  one  two  total
     ada      1/1  1/1  2/2
     =1+1     1/1  0/1  1/2
     小明&co  0/1  0/1  0/2
     dee      0/1  0/1  0/2
-    absent   0/1  0/1  0/2
+    absent   -    -    -
 
     Where most of the class failed
        2  echo   the word comes back
@@ -56,13 +49,13 @@ fn a_class_is_shown_by_level_and_exported() {
     Not checked
       - absent:
     ");
-    insta::assert_snapshot!(user.read("marks.csv"), @r#"
+    insta::assert_snapshot!(user.read("marks.csv").strip_prefix('\u{feff}').unwrap(), @r#"
     "learner","passed","total","echo","again"
     "ada",2,2,1,1
     "'=1+1",1,2,1,0
     "小明&co",0,2,0,0
     "dee",0,2,0,0
-    "absent",0,2,0,0
+    "absent",,2,,
     "#);
     let xml = user.read("marks.xml");
     for part in [
@@ -109,11 +102,11 @@ fn only_the_exercise_counts_and_nothing_is_changed() {
     );
     assert_eq!(contents(&user.folder.join("forger")), before);
     let left = contents(&user.home.join("cache"));
-    assert!(left.values().all(Vec::is_empty), "{:?}", left.keys());
+    assert!(left.iter().all(|(_, bytes)| bytes.is_empty()), "{left:?}");
 }
 
 #[test]
-fn equal_files_share_a_build_but_not_a_conversation() {
+fn equal_files_share_a_build_and_a_verdict() {
     let user = instructor("grade");
     let log = user.home.join("runs");
     let source = format!(
@@ -131,9 +124,7 @@ fn equal_files_share_a_build_but_not_a_conversation() {
         .exits(0)
         .says("a/sam 1/1 b/sam 1/1")
         .says("2 of 2 learners passed everything");
-    let runs = user.read("runs");
-    let runs: Vec<_> = runs.lines().collect();
-    assert_eq!(runs, [runs[0]; 2]);
+    assert_eq!(user.read("runs").lines().count(), 1);
 }
 
 #[cfg(unix)]
@@ -182,7 +173,7 @@ fn a_file_that_is_not_plain_text_fails_alone() {
     assert_echo(&class, "right\x1b[2J", "passed", "");
     grade(&user, "right\x1b[2J --only two --trust")
         .exits(1)
-        .says(r"right\u{1b}[2J 0/1");
+        .says(r"right\u{1b}[2J -");
 }
 
 #[test]

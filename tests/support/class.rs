@@ -1,8 +1,15 @@
 //! An instructor with a tiny course, whose exercises need no crates and compile in a moment.
 
-use serde_json::Value;
+use std::{
+    fs,
+    io::{Cursor, Write},
+    path::Path,
+};
 
-use super::{Ran, User, target_folder};
+use serde_json::Value;
+use zip::{ZipWriter, write::SimpleFileOptions};
+
+use super::{Ran, User, course::children, target_folder};
 
 /// Passes either lesson.
 pub const RIGHT: &str = r#"pub fn main() { println!("{}", std::env::args().nth(1).unwrap()); }"#;
@@ -80,4 +87,44 @@ pub fn assert_echo(class: &Value, learner: &str, status: &str, words: &str) {
     assert_eq!(mark["status"], status, "{learner}: {mark:#}");
     let report = mark["report"].as_str().unwrap_or_default();
     assert!(report.contains(words), "{learner}: {mark:#}");
+}
+
+/// Each learner's name and the status of their `echo`, a line each.
+pub fn echo_statuses(class: &Value) -> String {
+    let line = |learner: &Value| {
+        let name = learner["name"].as_str().unwrap();
+        let status = mark(class, name, "echo")["status"].as_str().unwrap();
+        format!("{name}: {status}\n")
+    };
+    class["learners"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(line)
+        .collect()
+}
+
+pub fn zipped<B: AsRef<[u8]>>(files: &[(impl AsRef<str>, B)]) -> Vec<u8> {
+    let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
+    for (name, bytes) in files {
+        let options = SimpleFileOptions::default().compression_level(Some(1));
+        zip.start_file(name.as_ref(), options).unwrap();
+        zip.write_all(bytes.as_ref()).unwrap();
+    }
+    zip.finish().unwrap().into_inner()
+}
+
+/// Every file below a folder, by its path from there.
+pub fn contents(folder: &Path) -> Vec<(String, Vec<u8>)> {
+    let mut files = Vec::new();
+    for path in children(folder) {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        if path.is_dir() {
+            let inside = contents(&path).into_iter();
+            files.extend(inside.map(|(rest, bytes)| (format!("{name}/{rest}"), bytes)));
+        } else {
+            files.push((name.to_owned(), fs::read(&path).unwrap()));
+        }
+    }
+    files
 }

@@ -8,37 +8,49 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::Job;
-use crate::program::Sandbox;
+use crate::program::{Sandbox, UsageLimits};
 
 /// The sandboxes that everything of a learner's starts from.
 pub struct Confinement {
     sandbox: Sandbox,
     secrets: Vec<PathBuf>,
+    /// The bytes that one conversation's processes may hold together.
+    pub(super) memory: u64,
 }
 
 impl Confinement {
     /// `secrets` stay out of sight even if they lie among the system's files.
-    pub async fn establish(mut secrets: Vec<PathBuf>) -> Result<Self> {
+    pub async fn establish(mut secrets: Vec<PathBuf>, memory: u64) -> Result<Self> {
         let working = async {
             ensure!(cfg!(target_os = "linux"), "bubblewrap needs Linux");
             let sandbox = Sandbox::new()?;
-            output_of(worker(&sandbox, &Job::Probe(sandbox.clone()))?).await?;
+            let (job, temporary) = (Job::Probe(sandbox.clone()), tempfile::tempdir()?);
+            output_of(worker(&sandbox, &job, temporary.path())?).await?;
+            let children = format!("/proc/self/task/{}/children", std::process::id());
+            ensure!(
+                Path::new(&children).exists(),
+                "this kernel does not list a process's children"
+            );
             Ok(sandbox)
         };
         let sandbox = working.await.map_err(|why| {
             anyhow!(
                 "grading runs other people's code, and it cannot be confined here: {why:#}\n\
-                 Install bubblewrap (`apt-get install bubblewrap`) on a Linux that allows user namespaces.\n\
+                 Install bubblewrap 0.8 or later (`apt-get install bubblewrap`) on a Linux that allows user namespaces.\n\
                  Or add --trust, which lets the submissions do anything that you can."
             )
         })?;
         // This executable has the solutions in it.
         secrets.push(env::current_exe()?);
         secrets.extend(env::home_dir());
-        Ok(Self { sandbox, secrets })
+        Ok(Self {
+            sandbox,
+            secrets,
+            memory,
+        })
     }
 
     pub(super) fn for_programs(&self) -> Sandbox {
@@ -71,11 +83,10 @@ impl Confinement {
     }
 }
 
-/// This executable, to do `job` on a loopback of its own.
-pub(super) fn worker(sandbox: &Sandbox, job: &Job) -> Result<Command> {
-    let mut command = sandbox.private_network(&env::current_exe()?);
+/// This executable, to do `job` on a loopback of its own. It sees an empty folder at `temporary`.
+pub(super) fn worker(sandbox: &Sandbox, job: &Job, temporary: &Path) -> Result<Command> {
+    let mut command = sandbox.private_network(&env::current_exe()?, &temporary.canonicalize()?);
     command.envs([job.as_variable()?]);
-    command.env("TMPDIR", env::temp_dir().canonicalize()?);
     Ok(command)
 }
 
@@ -86,14 +97,35 @@ pub async fn probe(sandbox: &Sandbox) -> Result<()> {
 }
 
 /// What a trusted command prints. If it fails, the error is what it said.
-pub(super) async fn output_of(mut command: Command) -> Result<String> {
+pub(super) async fn output_of(command: Command) -> Result<String> {
+    let (program, child) = start(command)?;
+    printed(&program, child).await
+}
+
+/// Like [`output_of`], but it is stopped if it passes a limit. The inner error says which.
+pub(super) async fn output_within(
+    command: Command,
+    limits: &UsageLimits,
+) -> Result<Result<String, String>> {
+    let (program, child) = start(command)?;
+    let process = child.id();
+    tokio::select! {
+        output = printed(&program, child) => output.map(Ok),
+        excess = limits.exceeded_by(process) => Ok(Err(excess)),
+    }
+}
+
+fn start(mut command: Command) -> Result<(String, Child)> {
     let program = command.as_std().get_program().display().to_string();
-    let output = command
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .output()
-        .await
-        .with_context(|| format!("cannot start `{program}`"))?;
+    command.stdin(Stdio::null()).kill_on_drop(true);
+    command.stdout(Stdio::piped()).stderr(Stdio::piped());
+    let child = command.spawn();
+    let child = child.with_context(|| format!("cannot start `{program}`"))?;
+    Ok((program, child))
+}
+
+async fn printed(program: &str, child: Child) -> Result<String> {
+    let output = child.wait_with_output().await?;
     let said = String::from_utf8_lossy(&output.stderr);
     match said.trim().trim_start_matches("error: ") {
         _ if output.status.success() => Ok(String::from_utf8(output.stdout)?),

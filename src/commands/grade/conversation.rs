@@ -4,19 +4,19 @@
 //! else may. So the whole conversation moves into a worker in a new network namespace, and the
 //! worker gives each program that it starts a sandbox inside that.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{collections::HashMap, fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Job, Mark,
-    confinement::{output_of, worker},
+    Confinement, Job, Mark,
+    confinement::{output_within, worker},
 };
 use crate::{
     check::{self, Programs},
     course::{Course, Lesson},
-    program::{Launch, Sandbox},
+    program::{Launch, Sandbox, UsageLimits},
 };
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -25,26 +25,41 @@ pub struct Request {
     lesson: String,
     program: PathBuf,
     servers: HashMap<String, PathBuf>,
+    stand_in: Option<PathBuf>,
+    /// A file with the exercise's text, which explanations quote.
+    source: PathBuf,
     seed: u64,
     sandbox: Sandbox,
 }
 
 pub(super) async fn in_worker(
-    sandbox: Sandbox,
+    confinement: &Confinement,
     course: Option<PathBuf>,
     lesson: &Lesson,
     programs: &Programs,
 ) -> Result<Mark> {
+    let sandbox = confinement.for_programs();
+    let source = tempfile::NamedTempFile::with_prefix("workbook-")?;
+    fs::write(&source, programs.source.as_deref().unwrap_or_default())?;
     let job = Job::Converse(Request {
         course,
         lesson: lesson.id.clone(),
         program: programs.program.program.clone(),
         servers: programs.servers.clone(),
+        stand_in: programs.stand_in.clone(),
+        source: source.path().to_owned(),
         seed: programs.seed,
         sandbox: sandbox.clone(),
     });
-    let mark = output_of(worker(&sandbox, &job)?).await?;
-    Ok(serde_json::from_str(&mark)?)
+    let limits = UsageLimits {
+        memory: confinement.memory,
+        folder: None,
+    };
+    let temporary = tempfile::TempDir::with_prefix("workbook-")?;
+    match output_within(worker(&sandbox, &job, temporary.path())?, &limits).await? {
+        Ok(mark) => Ok(serde_json::from_str(&mark)?),
+        Err(excess) => Ok(Mark::over_a_limit(lesson, &excess)),
+    }
 }
 
 /// The work of [`Job::Converse`].
@@ -52,13 +67,13 @@ pub async fn converse(request: Request) -> Result<Mark> {
     let course = Course::open_for_grading(request.course.as_deref())?;
     let lesson = course.lesson(&request.lesson);
     let lesson = lesson.context("the lesson has left the course")?;
-    let mut sandbox = request.sandbox;
-    request.servers.values().for_each(|path| sandbox.show(path));
     let program = Launch {
-        sandbox: Some(sandbox),
+        sandbox: Some(request.sandbox),
         ..Launch::new(request.program)
     };
-    let programs = Programs::of(program, request.servers, request.seed);
+    let mut programs = Programs::of(program, request.servers, request.seed);
+    programs.stand_in = request.stand_in;
+    programs.source = Some(fs::read_to_string(request.source)?);
     let outcome = check::judge(&course, lesson, Ok(programs), None).await?;
     Ok(Mark::of(lesson, &outcome))
 }

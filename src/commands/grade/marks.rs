@@ -1,21 +1,24 @@
 //! What came of grading, for one exercise and for the class.
 
-use std::cmp::Reverse;
+use std::{cmp::Reverse, path::PathBuf, rc::Rc};
 
 use indexmap::{IndexMap, IndexSet};
 use serde::{Deserialize, Serialize};
 
-use super::Submission;
+use super::roster::Place;
 use crate::{
     check::{Failure, Outcome},
-    course::Lesson,
+    course::{Grading, Lesson},
     diagnosis::{self, Severity},
     explain::Explanation,
-    ui,
+    protocol::Fault,
+    ui::{self, transcript::Detail},
 };
 
 /// A learner's program decides how long its own messages are.
 const MAX_MESSAGE_CHARS: usize = 4000;
+const MAX_SCREEN_CHARS: usize = 12_000;
+const ABOUT_CRATES: &str = "`grade` builds with the course's crates and those in its `allowed_crates`, and\nnot with any other that is in your Cargo.toml.\n";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -38,6 +41,10 @@ pub struct Mark {
     pub findings: Vec<MarkedFinding>,
     /// Why it did not pass.
     pub report: Option<String>,
+    pub steps_passed: usize,
+    /// What `check` would show, if there is a verdict.
+    pub screen: Option<String>,
+    pub timed_out: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -55,6 +62,20 @@ impl Mark {
             severity: finding.severity,
             message: shortened(&finding.message),
         });
+        let note = match &outcome.failure {
+            Some(Failure::Compile(errors)) if lacks_a_crate(&errors.without_colour()) => {
+                ABOUT_CRATES
+            }
+            Some(_)
+                if !outcome.steps.is_empty() && lesson.is_grade_step(outcome.steps_passed()) =>
+            {
+                "Only `grade` plays this step, so `check` did not show it.\n"
+            }
+            _ => "",
+        };
+        let noted = |text: String| ui::check::join(vec![text, note.to_owned()]);
+        let screen = ui::check::lesson(lesson, outcome, Detail::Brief);
+        let screen = anstream::adapter::strip_str(&screen).to_string();
         Self {
             status: match outcome.failure {
                 None => MarkStatus::Passed,
@@ -66,7 +87,18 @@ impl Mark {
             failed_step: outcome.failed_step(lesson).map(|step| step.name.clone()),
             findings: findings.collect(),
             report: (!outcome.passed())
-                .then(|| shortened(&ui::check::describe_failure(lesson, outcome))),
+                .then(|| noted(shortened(&ui::check::describe_failure(lesson, outcome)))),
+            steps_passed: outcome.steps_passed(),
+            screen: Some(noted(diagnosis::shortened(&screen, MAX_SCREEN_CHARS))),
+            timed_out: matches!(
+                outcome.failure,
+                Some(
+                    Failure::NeverMatched(_)
+                        | Failure::Wire(
+                            Fault::Silence { .. } | Fault::Late(_) | Fault::NeverListened(_)
+                        )
+                )
+            ),
         }
     }
 
@@ -77,6 +109,20 @@ impl Mark {
             failed_step: None,
             findings: Vec::new(),
             report: Some(why),
+            steps_passed: 0,
+            screen: None,
+            timed_out: false,
+        }
+    }
+
+    /// For a program that was stopped for using `excess`.
+    pub(super) fn over_a_limit(lesson: &Lesson, excess: &str) -> Self {
+        let why = format!("The program was stopped, because it used {excess}.\n");
+        Self {
+            status: MarkStatus::Failed,
+            screen: Some(format!("✗ {}\n\n{why}", lesson.label())),
+            failed_step: Some("stays within the limits".to_owned()),
+            ..Self::missing(why)
         }
     }
 
@@ -89,6 +135,11 @@ impl Mark {
 
     pub fn passed(&self) -> bool {
         self.status == MarkStatus::Passed
+    }
+
+    /// Whether the work was there and was judged.
+    pub fn is_verdict(&self) -> bool {
+        !matches!(self.status, MarkStatus::Missing | MarkStatus::Ungraded)
     }
 
     /// Where it stopped, in words that are the same for everyone who stopped there.
@@ -107,20 +158,44 @@ fn shortened(text: &str) -> String {
     diagnosis::shortened(text, MAX_MESSAGE_CHARS)
 }
 
+fn lacks_a_crate(errors: &str) -> bool {
+    let signs = ["unlinked crate", "no external crate", "can't find crate"];
+    signs.iter().any(|sign| errors.contains(sign))
+}
+
+/// To two places, so that the marks which are shown add up to the total which is shown.
+fn rounded(points: f64) -> f64 {
+    // Adding 0 turns the -0 of an empty sum into 0.
+    (points * 100.0).round() / 100.0 + 0.0
+}
+
 pub struct Learner {
-    pub submission: Submission,
+    pub place: Place,
     /// In the order of the gradebook's lessons.
-    pub marks: Vec<Mark>,
+    pub marks: Vec<Rc<Mark>>,
+    /// Where in the submission each lesson's exercise was.
+    pub files: Vec<Option<String>>,
+    /// What was in the submission and was left aside.
+    pub notes: Vec<String>,
 }
 
 impl Learner {
+    pub(super) fn new(place: Place) -> Self {
+        Self {
+            place,
+            marks: Vec::new(),
+            files: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
     pub fn count(&self, status: MarkStatus) -> usize {
         let marks = self.marks.iter();
         marks.filter(|mark| mark.status == status).count()
     }
 
     pub fn passed(&self) -> bool {
-        self.marks.iter().all(Mark::passed)
+        self.marks.iter().all(|mark| mark.passed())
     }
 }
 
@@ -128,6 +203,16 @@ pub struct Gradebook<'a> {
     pub lessons: Vec<&'a Lesson>,
     pub learners: Vec<Learner>,
     pub confined: bool,
+    /// `None` is the built-in course.
+    pub course: Option<PathBuf>,
+    pub grading: &'a Grading,
+    pub step_credit: bool,
+    /// Whether there is more to a mark than a count of passes.
+    pub has_points: bool,
+    /// Of the roster's columns that each learner's `ids` are from, if there is a roster.
+    pub id_titles: Option<Vec<String>>,
+    /// What was named and is nobody's work.
+    pub strays: Vec<PathBuf>,
 }
 
 /// How many learners met one step or finding in one lesson.
@@ -154,7 +239,39 @@ impl Gradebook<'_> {
         &'a self,
         learner: &'a Learner,
     ) -> impl Iterator<Item = (&'a Lesson, &'a Mark)> {
-        self.lessons.iter().copied().zip(&learner.marks)
+        self.lessons
+            .iter()
+            .copied()
+            .zip(learner.marks.iter().map(Rc::as_ref))
+    }
+
+    /// `None` where there is no verdict.
+    pub fn points(&self, lesson: &Lesson, mark: &Mark) -> Option<f64> {
+        let share = if mark.passed() {
+            1.0
+        } else if self.step_credit && !mark.unedited {
+            mark.steps_passed as f64 / lesson.script.steps.len().max(1) as f64
+        } else {
+            0.0
+        };
+        mark.is_verdict()
+            .then(|| rounded(share * self.grading.points_for(lesson)))
+    }
+
+    /// For the lessons that `counts` picks. `None` if none of them has a verdict.
+    pub fn total(&self, learner: &Learner, counts: impl Fn(&Lesson) -> bool) -> Option<f64> {
+        let marks = self.marks_of(learner).filter(|(lesson, _)| counts(lesson));
+        let points = marks.filter_map(|(lesson, mark)| self.points(lesson, mark));
+        points.reduce(|sum, more| sum + more).map(rounded)
+    }
+
+    pub fn out_of(&self, counts: impl Fn(&Lesson) -> bool) -> f64 {
+        let lessons = self.lessons.iter().filter(|lesson| counts(lesson));
+        rounded(
+            lessons
+                .map(|one| rounded(self.grading.points_for(one)))
+                .sum(),
+        )
     }
 
     pub fn common_failures(&self) -> Vec<Tally<'_>> {

@@ -2,24 +2,54 @@
 
 pub mod export;
 
-use super::{Gradebook, Learner, Mark, MarkStatus, Tally};
-use crate::ui::{style, text};
+use indexmap::IndexMap;
+
+use super::{Gradebook, Learner, MarkStatus, Tally, roster::Enrolment, submission::SEVERAL_FILES};
+use crate::{
+    course::Lesson,
+    ui::{style, text},
+};
 
 const MAX_NAME_WIDTH: usize = 28;
 const MAX_TALLIES: usize = 8;
 
 pub fn class(book: &Gradebook) -> String {
     let complete = book.learners.iter().filter(|learner| learner.passed());
-    let mut screen = table(book);
+    let course = book.course.as_deref().map(text::path);
+    let mut screen = marked_by(course) + "\n" + &table(book);
     screen += &tallies("Where most of the class failed", &book.common_failures());
     screen += &tallies("The most common findings", &book.common_findings());
-    screen += &troubles(book);
+    screen += &list("Not checked", troubles(book));
+    screen += &list("Left aside", left_aside(book));
+    screen += &enrolment(book);
+    let mut handed_in = book
+        .learners
+        .iter()
+        .filter(|one| one.place.submission.is_some());
+    if let (Some(only), None) = (handed_in.next(), handed_in.next())
+        && only
+            .marks
+            .iter()
+            .flat_map(|mark| &mark.report)
+            .any(|why| why.starts_with(SEVERAL_FILES))
+    {
+        let advice = "This was read as one learner's work. If it is the whole class's, unpack it if \
+            need be, and name what is in it, as in `workbook grade class/*`.";
+        screen += &format!("\n{}", text::wrap(advice, text::width()));
+    }
     let learners = text::count(book.learners.len(), "learner");
     screen + &format!("\n{} of {learners} passed everything.\n", complete.count())
 }
 
+pub fn marked_by(course: Option<String>) -> String {
+    match course {
+        Some(folder) => format!("Marked by the course in {folder}.\n"),
+        None => "Marked by the built-in course.\n".to_owned(),
+    }
+}
+
 /// A name or a message, safe and on one line.
-fn one_line(words: &str) -> String {
+pub fn one_line(words: &str) -> String {
     text::escape(words).replace('\n', "\\n")
 }
 
@@ -34,16 +64,15 @@ fn table(book: &Gradebook) -> String {
         .map(|lessons| &lessons[0].level)
         .map(|level| {
             column(level, &|learner| {
-                let marks = book.marks_of(learner);
-                score(marks.filter_map(|(lesson, mark)| (lesson.level == *level).then_some(mark)))
+                score(book, learner, &|lesson| lesson.level == *level)
             })
         })
         .collect();
     if scores.len() > 1 {
-        scores.push(column("total", &|learner| score(learner.marks.iter())));
+        scores.push(column("total", &|learner| score(book, learner, &|_| true)));
     }
     let names = column("learner", &|learner| {
-        text::clip_middle(&one_line(&learner.submission.name), MAX_NAME_WIDTH)
+        text::clip_middle(&one_line(&learner.place.name), MAX_NAME_WIDTH)
     });
 
     let width = |column: &Vec<String>| text::widest_line(&column.join("\n"));
@@ -65,17 +94,19 @@ fn table(book: &Gradebook) -> String {
     tables.iter().map(draw).collect::<Vec<_>>().join("\n")
 }
 
-fn score<'a>(marks: impl Iterator<Item = &'a Mark>) -> String {
-    let marks: Vec<_> = marks.collect();
-    let passed = marks.iter().filter(|mark| mark.passed()).count();
-    let score = format!("{passed}/{}", marks.len());
-    match passed {
+fn score(book: &Gradebook, learner: &Learner, counts: &dyn Fn(&Lesson) -> bool) -> String {
+    let marks = book.marks_of(learner).filter(|(lesson, _)| counts(lesson));
+    let marks: Vec<_> = marks.map(|(_, mark)| mark).collect();
+    let earned = book.total(learner, counts);
+    let score = earned.map(|earned| format!("{earned}/{}", book.out_of(counts)));
+    match score {
         _ if marks.iter().any(|mark| mark.status == MarkStatus::Ungraded) => {
-            style::bad(score + "?")
+            style::bad(score.unwrap_or_default() + "?")
         }
-        _ if passed == marks.len() => style::good(score),
-        0 => style::quiet(score),
-        _ => style::caution(score),
+        None => style::quiet("-"),
+        Some(score) if marks.iter().all(|mark| mark.passed()) => style::good(score),
+        Some(score) if earned == Some(0.0) => style::quiet(score),
+        Some(score) => style::caution(score),
     }
 }
 
@@ -103,29 +134,85 @@ fn tallies(title: &str, tallies: &[Tally]) -> String {
     screen
 }
 
+fn list(title: &str, items: Vec<String>) -> String {
+    if items.is_empty() {
+        return String::new();
+    }
+    let line = |item: &String| text::hang("  - ", &one_line(item), text::terminal_width());
+    let lines: String = items.iter().map(line).collect();
+    format!("\n{}\n{lines}", style::heading(title))
+}
+
 /// What the instructor may have to take up: files that were not taken, and checks that broke.
-fn troubles(book: &Gradebook) -> String {
-    let mut lines = String::new();
-    for learner in &book.learners {
-        for (status, label) in [
-            (MarkStatus::Missing, ""),
-            (MarkStatus::Ungraded, "not graded: "),
-        ] {
-            let Some(first) = learner.marks.iter().find(|mark| mark.status == status) else {
-                continue;
+fn troubles(book: &Gradebook) -> Vec<String> {
+    let mut lines = Vec::new();
+    for learner in book
+        .learners
+        .iter()
+        .filter(|one| one.place.submission.is_some())
+    {
+        // Reasons that start alike are of one kind, and the first stands for the rest.
+        let mut kinds: IndexMap<_, Vec<String>> = IndexMap::new();
+        for mark in learner.marks.iter().filter(|mark| !mark.is_verdict()) {
+            let report = mark.report.as_deref().unwrap_or_default();
+            let why = report.lines().next().unwrap_or_default();
+            let why = match mark.status {
+                MarkStatus::Ungraded => format!("not graded: {why}"),
+                _ => why.to_owned(),
             };
-            let why = first.report.iter().flat_map(|report| report.lines().next());
-            let mut line = format!("{}: {label}", learner.submission.name);
-            line.extend(why);
-            if learner.count(status) > 1 && learner.submission.problem().is_none() {
-                line += &format!(" (and {} more)", learner.count(status) - 1);
+            let kind = (
+                why.contains(" is missing"),
+                why.chars().take(9).collect::<String>(),
+            );
+            let reasons = kinds.entry(kind).or_default();
+            if !reasons.contains(&why) {
+                reasons.push(why);
             }
-            lines += &text::hang("  - ", &one_line(&line), text::terminal_width());
+        }
+        for reasons in kinds.values() {
+            lines.push(with_more(learner, reasons));
         }
     }
-    if lines.is_empty() {
-        lines
-    } else {
-        format!("\n{}\n{lines}", style::heading("Not checked"))
+    lines
+}
+
+fn with_more(learner: &Learner, remarks: &[String]) -> String {
+    let line = format!("{}: {}", learner.place.name, remarks[0]);
+    match remarks.len() - 1 {
+        0 => line,
+        more => format!("{line} (and {more} more)"),
     }
+}
+
+fn left_aside(book: &Gradebook) -> Vec<String> {
+    let noted = book.learners.iter().filter(|one| !one.notes.is_empty());
+    let notes = noted.map(|learner| with_more(learner, &learner.notes));
+    let strays = book.strays.iter();
+    let strays = strays.map(|path| format!("{} is not a learner's work", path.display()));
+    notes.chain(strays).collect()
+}
+
+fn enrolment(book: &Gradebook) -> String {
+    let (mut absent, mut likely, mut unknown) = (Vec::new(), Vec::new(), Vec::new());
+    for place in book.learners.iter().map(|learner| &learner.place) {
+        let Some(submission) = &place.submission else {
+            absent.push(place.name.clone());
+            continue;
+        };
+        let path = submission.path().display();
+        match &place.enrolment {
+            Enrolment::Known => {}
+            Enrolment::Likely => likely.push(format!("{path} was taken for {}", place.name)),
+            Enrolment::Unknown(none) if none.is_empty() => unknown.push(path.to_string()),
+            Enrolment::Unknown(names) => {
+                unknown.push(format!("{path}, which could be {}", names.join(" or ")));
+            }
+        }
+    }
+    list("Missing: on the roster, with no submission", absent)
+        + &list(
+            "Not matched to the roster (rename each after its learner's id)",
+            unknown,
+        )
+        + &list("Matched by a part of the name", likely)
 }

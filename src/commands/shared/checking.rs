@@ -11,13 +11,13 @@ use crate::{
     workspace::{Progress, Workspace},
 };
 
-/// Checks lessons and prints the verdicts. Returns the first that failed.
+/// Checks lessons and prints the verdicts.
 pub async fn check_and_report<'a>(
     workspace: &Workspace,
     lessons: &[&'a Lesson],
     detail: Detail,
     timeout: Option<Seconds>,
-) -> Result<Option<&'a Lesson>> {
+) -> Result<Vec<(&'a Lesson, Outcome)>> {
     let before = context::progress(workspace)?;
     let one_line_each = lessons.len() > 1 && detail == Detail::Brief;
     let show = |lesson: &Lesson, outcome: &Outcome| {
@@ -45,7 +45,7 @@ pub async fn check_and_report<'a>(
         let recap = course.level(level).map(ui::lesson::recap);
         ui::print(&recap.unwrap_or_default());
     }
-    Ok(failed.map(|(lesson, _)| *lesson))
+    Ok(results)
 }
 
 /// Each verdict is saved as it comes, so that an interrupted run keeps what it had done.

@@ -1,20 +1,25 @@
 //! A class's results as JSON, CSV and JUnit XML.
 
-use anyhow::Result;
+use indexmap::IndexMap;
 use serde::Serialize;
 
 use super::one_line;
 use crate::{
-    commands::grade::{Gradebook, Learner, Mark, MarkStatus, Tally},
+    commands::grade::{
+        Gradebook, Learner, Mark, MarkStatus, Tally, marks::MarkedFinding, roster::Enrolment,
+    },
     course::Lesson,
-    ui::text,
+    ui::junit::{self, JunitCase, JunitProblem, JunitSuite},
 };
 
 #[derive(Serialize)]
 struct ClassJson<'a> {
     passed: bool,
     confined: bool,
+    course: Option<String>,
+    out_of: f64,
     learners: Vec<LearnerJson<'a>>,
+    ignored: Vec<String>,
     common_failures: Vec<Tally<'a>>,
     common_findings: Vec<Tally<'a>>,
 }
@@ -22,9 +27,19 @@ struct ClassJson<'a> {
 #[derive(Serialize)]
 struct LearnerJson<'a> {
     name: &'a str,
-    folder: String,
+    folder: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    roster: Option<RosterJson<'a>>,
     passed: bool,
+    points: Option<f64>,
+    notes: &'a [String],
     lessons: Vec<MarkJson<'a>>,
+}
+
+#[derive(Serialize)]
+struct RosterJson<'a> {
+    status: &'static str,
+    ids: IndexMap<&'a String, &'a String>,
 }
 
 #[derive(Serialize)]
@@ -32,55 +47,115 @@ struct MarkJson<'a> {
     id: &'a str,
     level: &'a str,
     passed: bool,
-    #[serde(flatten)]
-    mark: &'a Mark,
+    status: MarkStatus,
+    file: &'a Option<String>,
+    points: Option<f64>,
+    out_of: f64,
+    steps_passed: usize,
+    steps: usize,
+    unedited: bool,
+    failed_step: &'a Option<String>,
+    findings: &'a [MarkedFinding],
+    report: &'a Option<String>,
+}
+
+fn folder(learner: &Learner) -> Option<String> {
+    let submission = learner.place.submission.as_ref()?;
+    Some(submission.path().display().to_string())
+}
+
+fn roster_status(learner: &Learner) -> &'static str {
+    match learner.place.enrolment {
+        _ if learner.place.submission.is_none() => "missing",
+        Enrolment::Known => "matched",
+        Enrolment::Likely => "likely",
+        Enrolment::Unknown(_) => "unmatched",
+    }
 }
 
 pub fn json<'a>(book: &'a Gradebook) -> impl Serialize + 'a {
-    let mark = |(lesson, mark): (&'a Lesson, &'a Mark)| MarkJson {
+    let mark = |((lesson, mark), file): ((&'a Lesson, &'a Mark), _)| MarkJson {
         id: &lesson.id,
         level: &lesson.level,
         passed: mark.passed(),
-        mark,
+        status: mark.status,
+        file,
+        points: book.points(lesson, mark),
+        out_of: book.grading.points_for(lesson),
+        steps_passed: mark.steps_passed,
+        steps: lesson.script.steps.len(),
+        unedited: mark.unedited,
+        failed_step: &mark.failed_step,
+        findings: &mark.findings,
+        report: &mark.report,
     };
     let learners = book.learners.iter().map(|learner| LearnerJson {
-        name: &learner.submission.name,
-        folder: learner.submission.folder.display().to_string(),
+        name: &learner.place.name,
+        folder: folder(learner),
+        roster: book.id_titles.as_ref().map(|titles| RosterJson {
+            status: roster_status(learner),
+            ids: titles.iter().zip(&learner.place.ids).collect(),
+        }),
         passed: learner.passed(),
-        lessons: book.marks_of(learner).map(mark).collect(),
+        points: book.total(learner, |_| true),
+        notes: &learner.notes,
+        lessons: book
+            .marks_of(learner)
+            .zip(&learner.files)
+            .map(mark)
+            .collect(),
     });
+    let shown = |path: &std::path::PathBuf| path.display().to_string();
     ClassJson {
         passed: book.passed(),
         confined: book.confined,
+        course: book.course.as_ref().map(shown),
+        out_of: book.out_of(|_| true),
         learners: learners.collect(),
+        ignored: book.strays.iter().map(shown).collect(),
         common_failures: book.common_failures(),
         common_findings: book.common_findings(),
     }
 }
 
-/// A row for each learner, and a column of ones and zeros for each lesson.
-pub fn csv(book: &Gradebook) -> Result<Vec<u8>> {
-    // Always quoted, since some spreadsheets also split at `;`.
-    let mut sheet = csv::WriterBuilder::new()
-        .quote_style(csv::QuoteStyle::NonNumeric)
-        .from_writer(Vec::new());
-    let lessons = book.lessons.iter().map(|lesson| lesson.id.as_str());
-    let titles = ["learner", "passed", "total"].into_iter().chain(lessons);
-    sheet.write_record(titles.map(text_cell))?;
-    for learner in &book.learners {
-        let totals = [learner.count(MarkStatus::Passed), learner.marks.len()];
-        let marks = learner.marks.iter().map(|mark| match mark.status {
-            MarkStatus::Passed => "1",
-            MarkStatus::Ungraded => "",
-            _ => "0",
-        });
-        sheet.write_field(text_cell(&learner.submission.name))?;
-        totals
-            .iter()
-            .try_for_each(|total| sheet.write_field(total.to_string()))?;
-        sheet.write_record(marks)?;
+/// A row for each learner, and a column of points for each lesson. No verdict is no number.
+pub fn csv(book: &Gradebook) -> String {
+    // Excel reads a file as UTF-8 only after this mark.
+    let mut sheet = "\u{feff}".to_owned();
+    // Text is always quoted, since some spreadsheets also split at `;`. A blank never is.
+    let text = |words: &str| match words {
+        "" => String::new(),
+        _ => format!("\"{}\"", text_cell(words).replace('"', "\"\"")),
+    };
+    let number = |points: Option<f64>| points.map_or(String::new(), |points| points.to_string());
+
+    let mut titles = vec!["learner", "passed", "total"];
+    titles.extend(book.lessons.iter().map(|lesson| lesson.id.as_str()));
+    if book.has_points {
+        titles.extend(["points", "out of"]);
     }
-    Ok(sheet.into_inner()?)
+    if let Some(id_titles) = &book.id_titles {
+        titles.extend(id_titles.iter().map(String::as_str));
+        titles.extend(["roster", "submission"]);
+    }
+    sheet += &(Vec::from_iter(titles.into_iter().map(text)).join(",") + "\n");
+    for learner in &book.learners {
+        let earned = book.total(learner, |_| true);
+        let passed = earned.map(|_| learner.count(MarkStatus::Passed) as f64);
+        let total = book.lessons.len().to_string();
+        let mut row = vec![text(&learner.place.name), number(passed), total];
+        let marks = book.marks_of(learner);
+        row.extend(marks.map(|(lesson, mark)| number(book.points(lesson, mark))));
+        if book.has_points {
+            row.extend([earned, Some(book.out_of(|_| true))].map(number));
+        }
+        if book.id_titles.is_some() {
+            row.extend(learner.place.ids.iter().map(|id| text(id)));
+            row.extend([roster_status(learner), &folder(learner).unwrap_or_default()].map(text));
+        }
+        sheet += &(row.join(",") + "\n");
+    }
+    sheet
 }
 
 /// A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
@@ -96,58 +171,22 @@ fn text_cell(words: &str) -> String {
 
 /// A suite for each learner, and a case for each lesson.
 pub fn junit(book: &Gradebook) -> String {
-    let counts = |learners: &[Learner]| {
-        let count = |status| learners.iter().map(|one| one.count(status)).sum::<usize>();
-        let (tests, errors) = (
-            learners.len() * book.lessons.len(),
-            count(MarkStatus::Ungraded),
-        );
-        let failures = tests - count(MarkStatus::Passed) - errors;
-        format!(r#"tests="{tests}" failures="{failures}" errors="{errors}""#)
+    let suite = |learner: &Learner| {
+        let name = one_line(&learner.place.name);
+        let case = |(lesson, mark): (&Lesson, &Mark)| JunitCase {
+            class: format!("{name}.{}", lesson.level),
+            name: lesson.id.clone(),
+            problem: mark.obstacle().map(|obstacle| JunitProblem {
+                is_error: mark.status == MarkStatus::Ungraded,
+                message: obstacle.to_owned(),
+                report: mark.report.clone().unwrap_or_default(),
+            }),
+            output: String::new(),
+        };
+        let cases = book.marks_of(learner).map(case).collect();
+        JunitSuite { name, cases }
     };
-    let mut suites = String::new();
-    for learner in &book.learners {
-        let name = xml(&one_line(&learner.submission.name));
-        let counts = counts(std::slice::from_ref(learner));
-        suites += &format!("  <testsuite name=\"{name}\" {counts}>\n");
-        for (lesson, mark) in book.marks_of(learner) {
-            let (level, id) = (xml(&lesson.level), xml(&lesson.id));
-            suites += &format!("    <testcase classname=\"{name}.{level}\" name=\"{id}\"");
-            let Some(obstacle) = mark.obstacle().map(xml) else {
-                suites += "/>\n";
-                continue;
-            };
-            let tag = match mark.status {
-                MarkStatus::Ungraded => "error",
-                _ => "failure",
-            };
-            let report = xml(mark.report.as_deref().unwrap_or_default());
-            suites += &format!(">\n      <{tag} message=\"{obstacle}\">{report}</{tag}>\n");
-            suites += "    </testcase>\n";
-        }
-        suites += "  </testsuite>\n";
-    }
-    let counts = counts(&book.learners);
-    format!(
-        "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n\
-         <testsuites name=\"workbook\" {counts}>\n{suites}</testsuites>\n"
-    )
-}
-
-/// XML has no way at all to write most control characters, so they are spelled out.
-fn xml(words: &str) -> String {
-    let mut escaped = String::new();
-    for c in text::escape(words).chars() {
-        match c {
-            '&' => escaped += "&amp;",
-            '<' => escaped += "&lt;",
-            '>' => escaped += "&gt;",
-            '"' => escaped += "&quot;",
-            '\u{fffe}' | '\u{ffff}' => escaped.extend(c.escape_default()),
-            c => escaped.push(c),
-        }
-    }
-    escaped
+    junit::document(&book.learners.iter().map(suite).collect::<Vec<_>>())
 }
 
 #[cfg(test)]
@@ -155,7 +194,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_text_becomes_a_formula_or_markup() {
+    fn no_text_becomes_a_formula() {
         let mut rng = fastrand::Rng::with_seed(1);
         let pieces = [
             "=", "+", "-", "@", " ", "\t", "\r", "\n", "\0", "<", "]]>", "\"", "&", "\u{ffff}",
@@ -171,12 +210,6 @@ mod tests {
                 "{cell}"
             );
             assert!(!cell.contains(char::is_control), "{cell:?}");
-            let entities = ["&amp;", "&lt;", "&gt;", "&quot;", "\n"];
-            let bare = entities
-                .iter()
-                .fold(xml(&words), |xml, entity| xml.replace(entity, ""));
-            assert!(!bare.contains(['&', '<', '>', '"', '\u{ffff}']), "{bare}");
-            assert!(!bare.contains(char::is_control), "{bare:?}");
         }
     }
 }
