@@ -8,8 +8,8 @@ use super::{
     shared::context::Context,
 };
 use crate::{
-    check::{self, Outcome, Programs},
-    course::{Lesson, script::Seconds},
+    check::{self, Programs},
+    course::script::Seconds,
     program::{Launch, OrCannot},
     ui::{self, BuildProgress, check::CheckJson, transcript::Detail},
     workspace::{self},
@@ -40,19 +40,19 @@ pub struct CheckArgs {
 }
 
 impl CheckArgs {
-    fn write_junit(&self, results: &[(&Lesson, Outcome)]) -> Result<()> {
+    fn write_junit(&self, document: impl Fn() -> String) -> Result<()> {
         let Some(path) = &self.junit else {
             return Ok(());
         };
         let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-        let written = folder.and_then(|()| fs::write(path, ui::check::junit(results)));
+        let written = folder.and_then(|()| fs::write(path, document()));
         written.or_cannot("write", path)
     }
 }
 
 pub async fn run(args: CheckArgs) -> Result<Exit> {
     // An earlier run's report must not stand for one that could not finish.
-    args.write_junit(&[])?;
+    args.write_junit(ui::junit::unfinished)?;
     let context = Context::find()?;
     if !args.command.is_empty() {
         return check_command(&context, &args).await;
@@ -67,14 +67,14 @@ pub async fn run(args: CheckArgs) -> Result<Exit> {
     if args.json {
         let results = check_and_record(workspace, &lessons, args.timeout, |_, _| {}).await?;
         ui::print_json(&CheckJson::of(&results));
-        args.write_junit(&results)?;
+        args.write_junit(|| ui::check::junit(&results))?;
         return Ok(Exit::passed(
             results.iter().all(|(_, outcome)| outcome.passed()),
         ));
     }
     let results =
         check_and_report(workspace, &lessons, Detail::of(args.verbose), args.timeout).await?;
-    args.write_junit(&results)?;
+    args.write_junit(|| ui::check::junit(&results))?;
     let failed = results.iter().find(|(_, outcome)| !outcome.passed());
     ui::print(
         &match (failed, context.progress()?.current(context.course())) {
@@ -102,7 +102,7 @@ async fn check_command(context: &Context, args: &CheckArgs) -> Result<Exit> {
     let outcome = check::judge(context.course(), lesson, Ok(programs), args.timeout).await?;
     let exit = Exit::passed(outcome.passed());
     let results = [(lesson, outcome)];
-    args.write_junit(&results)?;
+    args.write_junit(|| ui::check::junit(&results))?;
     if args.json {
         ui::print_json(&CheckJson::of(&results));
     } else {

@@ -37,6 +37,22 @@ pub fn document(suites: &[JunitSuite]) -> String {
     )
 }
 
+/// Stands until the results replace it. An empty report would be read as a pass.
+pub fn unfinished() -> String {
+    let name = "workbook".to_owned();
+    let cases = vec![JunitCase {
+        class: name.clone(),
+        name: "check".to_owned(),
+        problem: Some(JunitProblem {
+            is_error: true,
+            message: "the check did not finish".to_owned(),
+            report: "The command's own output says why.".to_owned(),
+        }),
+        output: String::new(),
+    }];
+    document(&[JunitSuite { name, cases }])
+}
+
 fn counts(suites: &[JunitSuite]) -> String {
     let cases = suites.iter().flat_map(|suite| &suite.cases);
     let problems = cases.clone().filter_map(|case| case.problem.as_ref());

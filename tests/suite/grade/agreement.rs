@@ -90,6 +90,8 @@ fn an_added_crate_is_allowed_or_warned_of() {
     ] {
         assert!(xml.contains(part), "no {part} in {xml}");
     }
+    check(&user, &["ecco", "--junit", "../reports/check.xml"]).exits(2);
+    assert!(user.read("reports/check.xml").contains("did not finish"));
     let class = grade(&user, "ada --only echo --trust --json")
         .exits(1)
         .json();

@@ -28,6 +28,7 @@ fn right_code_passes_in_every_layout() {
         "renamed/exercises/one/say_it.rs",
         "project/echo/src/main.rs",
         "unnamed/homework.rs",
+        "titled/echo/answer.rs",
         "clone/mcp-workbook/exercises/one/echo.rs",
         "copy/a/echo.rs",
         "copy/b/echo.rs",
@@ -46,6 +47,7 @@ fn right_code_passes_in_every_layout() {
         "clone/lessons/one/01-echo/starter.rs",
         "turingalan_LATE_12_902_again.rs",
         "index.html",
+        "titled/again/answer.rs",
         "Ada Lovelace_11_assignsubmission_onlinetext/onlinetext.html",
         "Week 1_ekatz_attempt_2027-01-15-09-30-00.txt",
     ] {
@@ -66,7 +68,7 @@ fn right_code_passes_in_every_layout() {
     assert_eq!(
         names,
         "Mei Tan, Ada Lovelace, ekatz, as-text, clone, copy, Grace Hopper, flat, level, lone, moved, \
-         nested, project, renamed, tarred, turingalan, twice, unnamed, zipped, 王小明, "
+         nested, project, renamed, tarred, titled, turingalan, twice, unnamed, zipped, 王小明, "
     );
     assert_eq!(class["ignored"], json!(["class/index.html"]));
     let file = &mark(&class, "twice", "echo")["file"];

@@ -90,14 +90,15 @@ impl<'a> Search<'a> {
         let rust_file = |file: &'a SubmittedFile| {
             let parts: Vec<_> = file.path.split('/').collect();
             let stem = rust_stem(parts.last()?).filter(|_| !is_never_an_exercise(&parts))?;
-            // A Cargo project of its own is named by its folder.
-            let name = match parts[..] {
-                [.., project, "src", "main.rs"] | [.., project, "main.rs"] => project,
-                _ => stem,
+            // A folder may have the lesson's name instead, as a Cargo project of its own does.
+            let folder = match parts[..] {
+                [.., folder, "src", _] | [.., folder, _] if stem != "build" => folder,
+                _ => "",
             };
+            let named = lessons.find(stem).or_else(|| lessons.find(folder));
             Some(RustFile {
                 file,
-                lesson: lessons.find(name).map(|(id, _)| id),
+                lesson: named.map(|(id, _)| id),
                 is_named_exactly: lessons.is_exactly(stem),
             })
         };
