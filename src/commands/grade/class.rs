@@ -15,7 +15,7 @@ use super::{
     Grader, Learner, Mark,
     grader::StoredVersion,
     roster::Place,
-    submission::{Contents, LessonNames, Search},
+    submission::{LessonNames, Search, SubmissionContents},
 };
 use crate::{
     check::{CONCURRENT_CONVERSATIONS, Snapshot},
@@ -53,7 +53,7 @@ impl<'a> Class<'a> {
         let (mut learners, mut versions) = (Vec::new(), IndexMap::new());
         let mut has_work = false;
         for (number, place) in places.into_iter().enumerate() {
-            let contents = place.submission.as_ref().map(Contents::of);
+            let contents = place.submission.as_ref().map(SubmissionContents::of);
             let search = contents.as_ref().map(|one| Search::new(one, &names));
             has_work |= search.as_ref().is_some_and(Search::has_programs);
             let mut learner = Learner::new(place);

@@ -29,7 +29,7 @@ const MAX_PATH_BYTES: usize = 1000;
 const PASSED_OVER: [&str; 4] = ["target", "__MACOSX", "node_modules", "venv"];
 
 #[derive(Default)]
-pub struct Contents {
+pub struct SubmissionContents {
     pub(super) files: Vec<SubmittedFile>,
     /// Why a folder or an archive is not in the list.
     pub unread: Vec<String>,
@@ -71,7 +71,7 @@ fn joined(folder: &str, name: &str) -> String {
     path.trim_start_matches('/').to_owned()
 }
 
-impl Contents {
+impl SubmissionContents {
     pub fn of(submission: &Submission) -> Self {
         let mut contents = Self::default();
         for part in &submission.parts {

@@ -13,7 +13,7 @@ use indexmap::IndexMap;
 use self::{archive::ArchiveKind, search::rust_stem};
 pub use self::{
     archive::open_zip,
-    contents::Contents,
+    contents::SubmissionContents,
     label::{Lms, OwnerLabel},
     search::{LessonNames, SEVERAL_FILES, Search},
 };

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use super::contents::{Contents, SubmittedFile};
+use super::contents::{SubmissionContents, SubmittedFile};
 use crate::{
     check::exercise_files::ExerciseFiles,
     commands::grade::words::{folded, phrases},
@@ -81,12 +81,12 @@ pub struct FoundExercise {
 }
 
 pub struct Search<'a> {
-    contents: &'a Contents,
+    contents: &'a SubmissionContents,
     programs: Vec<RustFile<'a>>,
 }
 
 impl<'a> Search<'a> {
-    pub fn new(contents: &'a Contents, lessons: &LessonNames<'a>) -> Self {
+    pub fn new(contents: &'a SubmissionContents, lessons: &LessonNames<'a>) -> Self {
         let rust_file = |file: &'a SubmittedFile| {
             let parts: Vec<_> = file.path.split('/').collect();
             let stem = rust_stem(parts.last()?).filter(|_| !is_never_an_exercise(&parts))?;
