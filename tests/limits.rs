@@ -190,7 +190,7 @@ fn a_failure_on_a_reply_of_many_small_objects_is_shown() {
     let objects = r#"{"a":0},"#.repeat(300_000);
     server.result("tools-list", format!(r#"{{"tools":[{objects}{{}}]}}"#));
     check(&server, 1).exits(1).says("What differs");
-    bounded(&server.user, &server.after(&["diagnose"]), "").says("300000 more tools");
+    bounded(&server.user, &server.after(&["diagnose"]), "").says("There are more than these 1000.");
 }
 
 #[test]

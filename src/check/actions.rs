@@ -229,7 +229,7 @@ impl RunningLesson<'_> {
         let all = diagnosis.findings.iter();
         let errors = all.filter(|one| one.severity == Severity::Error);
         let errors: Vec<_> = errors.map(|one| one.id).collect();
-        let view = json!({ "eras": diagnosis.spoken(), "findings": ids, "errors": errors });
+        let view = json!({ "eras": diagnosis.spoken(), "findings": ids, "errors": errors, "unexamined": diagnosis.gaps });
         record.findings = diagnosis.findings;
         Ok(view)
     }

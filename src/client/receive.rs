@@ -156,6 +156,10 @@ impl Client {
                 let mut room = self.room;
                 let json = match room.parse(&text).inspect_err(|_| exchange.finish())? {
                     Some(json) => json,
+                    None if is_request && !refused && str::from_utf8(&text).is_err() => {
+                        exchange.finish();
+                        return Err(Fault::NotUtf8(excerpt(&text)));
+                    }
                     None if is_event => excerpt(&text).into(),
                     None => return Ok(()),
                 };

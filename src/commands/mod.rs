@@ -95,6 +95,8 @@ enum Command {
 enum Exit {
     Success,
     NotPassed,
+    /// It has reported on a part, and could not examine the rest.
+    Incomplete,
     /// By a Ctrl-C that came as a key, and not as a signal.
     Interrupted,
 }
@@ -104,6 +106,7 @@ impl Exit {
         match self {
             Self::Success => 0,
             Self::NotPassed => 1,
+            Self::Incomplete => 2,
             Self::Interrupted => 130,
         }
     }

@@ -51,11 +51,13 @@ impl Mistake {
             }
             (Section::Modern(section) | Section::Each(section, _), _) => (Era::Modern, section),
         };
-        let version = era.version();
-        Some(format!(
-            "https://modelcontextprotocol.io/specification/{version}/{section}"
-        ))
+        Some(address(era, section))
     }
+}
+
+pub(super) fn address(era: Era, section: &str) -> String {
+    let version = era.version();
+    format!("https://modelcontextprotocol.io/specification/{version}/{section}")
 }
 
 /// Declares a constant for each mistake, and a list that cannot miss one.
@@ -77,6 +79,9 @@ macro_rules! mistakes {
 
 mod any_server;
 mod compiling;
+mod hosts;
 mod lessons;
+mod refusals;
+mod results;
 
-pub use self::{any_server::*, compiling::*, lessons::*};
+pub use self::{any_server::*, compiling::*, hosts::*, lessons::*, refusals::*, results::*};

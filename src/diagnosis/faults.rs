@@ -19,6 +19,9 @@ pub fn name(fault: &Fault, era: Era, awaited: Option<&Exchange>) -> Option<Findi
         Fault::Malformed { message, .. } if on_stdio && is_log(message) => {
             return Some(noise(&message.to_string(), era));
         }
+        Fault::NoReplyInBody { .. } if let Some(seen) = awaited.and_then(mislabelled) => {
+            return Some(CONTENT_TYPE.seen(era, seen));
+        }
         Fault::Silence { .. } | Fault::NoReplyInBody { .. }
             if let Some(sent) = awaited.filter(|sent| sent.request["id"] == 0) =>
         {
@@ -27,7 +30,14 @@ pub fn name(fault: &Fault, era: Era, awaited: Option<&Exchange>) -> Option<Findi
                 format!("{request} with the id 0 got no reply, as if it were a notification.");
             return Some(ID_MISMATCH.seen(era, seen));
         }
-        Fault::NotUtf8(_) => STDOUT_NOISE,
+        // The zeros are those of UTF-16.
+        Fault::NotUtf8(text) if on_stdio && !text.replace('\0', "").contains("jsonrpc") => {
+            STDOUT_NOISE
+        }
+        Fault::NotUtf8(_) => {
+            let request = awaited.map_or("a request".to_owned(), subject);
+            return Some(NOT_UTF8.seen(era, format!("The reply to {request} is not valid UTF-8.")));
+        }
         Fault::Unterminated(_) | Fault::Late(_) => UNTERMINATED_REPLY,
         Fault::NeverListened(_) => {
             let fix = "Bind first, then print the address that the listener got, and flush.";
@@ -52,6 +62,28 @@ pub fn name(fault: &Fault, era: Era, awaited: Option<&Exchange>) -> Option<Findi
         | Fault::HandshakeRefused => return None,
     };
     Some(mistake.seen(era, fault.to_string()))
+}
+
+/// How a body that holds a reply is not what its `Content-Type` says.
+fn mislabelled(exchange: &Exchange) -> Option<String> {
+    let response = exchange.http_response.as_ref()?;
+    let body = Some(response.text())
+        .filter(|body| body.contains("\"jsonrpc\"") || body.contains("\"result\""))?;
+    let is_events = body.lines().any(|line| line.starts_with("data:"));
+    let (form, right) = match body.trim_start().chars().next()? {
+        '{' | '[' => ("JSON", "application/json"),
+        _ if is_events => ("a stream of events", "text/event-stream"),
+        _ => return None,
+    };
+    let label = match response.content_type().as_str() {
+        "" => "no `Content-Type`".to_owned(),
+        sent if sent == right => return None,
+        sent => format!("the `Content-Type` {}", quoted(sent)),
+    };
+    Some(format!(
+        "The reply to {} is {form}, and has {label}.",
+        subject(exchange)
+    ))
 }
 
 /// For a process that outlived its stdin.

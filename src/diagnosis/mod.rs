@@ -1,27 +1,46 @@
 //! Names mistakes. [`probe`] talks to a server; everything else is a pure rule over what was said.
 //!
 //! - [`catalogue`] has each mistake's reason, fix and section of the specification.
-//! - `faults`, `replies` and `tools` are the rules for any server.
+//! - [`faults`] names what broke the conversation, and [`rules`] what one exchange gets wrong.
+//! - `purposes` and `authorization` judge the answers to the probe's own questions.
 //! - [`Survey::diagnosis`] applies them all, for `workbook diagnose`.
 
+mod authorization;
 pub mod catalogue;
+mod challenge;
 pub mod crashes;
 pub mod faults;
+mod flaws;
+mod hosts;
 pub mod probe;
+mod purposes;
+mod record;
+mod refusals;
 pub mod replies;
+pub mod rules;
+mod schemas;
+mod shapes;
 mod survey;
 mod tools;
 pub mod transcript;
 
+use indexmap::{IndexMap, IndexSet, map::Entry};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use self::catalogue::When;
-pub use self::survey::{Diagnosis, EraReport, Support, Survey};
+pub use self::{
+    authorization::SignIn,
+    survey::{Diagnosis, EraReport, Support, Survey},
+};
 use crate::{
     program::{Language, Launch},
     protocol::Era,
+    wire::Secrets,
 };
+
+/// How many places of one mistake a finding lists.
+const MAX_LISTED: usize = 1000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -36,6 +55,9 @@ pub struct Finding {
     pub severity: Severity,
     /// What was seen.
     pub message: String,
+    /// Where else it was seen.
+    #[serde(skip_serializing_if = "IndexSet::is_empty")]
+    pub also: IndexSet<String>,
     /// Why a real host breaks on it.
     pub why: &'static str,
     pub fix: String,
@@ -44,6 +66,12 @@ pub struct Finding {
     /// Where in the reply the mistake is, as keys. An entry of a list is keyed by its name.
     #[serde(skip)]
     pub places: Vec<Vec<String>>,
+    /// Advice that is worth a line at most.
+    #[serde(skip)]
+    is_minor: bool,
+    /// Each place has to be mended by itself, so each is listed.
+    #[serde(skip)]
+    is_one_of_many: bool,
     #[serde(skip)]
     era: Era,
     /// What [`Finding::addressed_to`] may still add to the fix.
@@ -79,7 +107,10 @@ impl catalogue::Mistake {
             why: self.why,
             fix: self.fix.to_owned(),
             spec: self.link(era),
+            also: IndexSet::new(),
             places: Vec::new(),
+            is_minor: false,
+            is_one_of_many: false,
             era,
             additions: self.additions,
         }
@@ -127,13 +158,61 @@ impl Finding {
     pub fn rated(self, severity: Severity) -> Self {
         Self { severity, ..self }
     }
+
+    fn one_of_many(self) -> Self {
+        Self {
+            is_one_of_many: true,
+            ..self
+        }
+    }
+
+    /// For a form of the mistake that has a section of its own in the specification.
+    fn citing(self, section: &str) -> Self {
+        Self {
+            spec: Some(catalogue::address(self.era, section)),
+            ..self
+        }
+    }
+
+    pub fn hide(&mut self, secrets: &Secrets) {
+        let quotes = self.places.iter_mut().flatten().chain([&mut self.message]);
+        quotes.for_each(|quote| secrets.hide_in_text(quote));
+        self.also = self.also.iter().map(|seen| secrets.hide(seen)).collect();
+    }
+
+    fn absorb(&mut self, other: Self) {
+        for seen in [other.message].into_iter().chain(other.also) {
+            if seen == self.message || self.also.contains(&seen) {
+                continue;
+            }
+            if self.also.len() + 1 >= MAX_LISTED {
+                self.also
+                    .insert(format!("There are more than these {MAX_LISTED}."));
+                return;
+            }
+            self.also.insert(seen);
+        }
+    }
 }
 
-/// Errors first, and each mistake only where it was first seen.
-pub fn once_each(mut findings: Vec<Finding>) -> Vec<Finding> {
+/// Errors first, and one finding for each mistake.
+pub fn once_each(findings: impl IntoIterator<Item = Finding>) -> Vec<Finding> {
+    let mut named = IndexMap::<_, Finding>::new();
+    for finding in findings {
+        match named.entry((finding.id, finding.is_minor)) {
+            Entry::Vacant(entry) => drop(entry.insert(finding)),
+            Entry::Occupied(mut first) if finding.severity < first.get().severity => {
+                drop(first.insert(finding))
+            }
+            Entry::Occupied(mut first) => {
+                if finding.is_one_of_many && finding.severity == first.get().severity {
+                    first.get_mut().absorb(finding);
+                }
+            }
+        }
+    }
+    let mut findings: Vec<_> = named.into_values().collect();
     findings.sort_by_key(|finding| finding.severity);
-    let mut named = std::collections::HashSet::new();
-    findings.retain(|finding| named.insert(finding.id));
     findings
 }
 

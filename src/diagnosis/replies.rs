@@ -1,22 +1,18 @@
 //! Rules for a reply that arrived whole, and says the wrong thing.
 
-use serde_json::Value;
-
 use super::{
     Finding, Severity,
     catalogue::*,
-    quoted, shown, tools,
-    transcript::{Transcript, list_of, subject, tool_called},
+    quoted, shapes, shown, tools,
+    transcript::{Transcript, list_of, subject, tool_called, tools_listed},
 };
 use crate::{
-    protocol::{Era, Exchange, VERSION_KEY, header_text, items, mirrored_headers},
+    protocol::{Era, Exchange, VERSION_KEY, header_text, items, legacy_revision, mirrored_headers},
     wire::is_loopback,
 };
 
 /// A flood of flawed entries must not become a flood of findings.
 const MAX_FINDINGS: usize = 10_000;
-
-const LEGACY_VERSIONS: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
 
 const CACHEABLE: [&str; 6] = [
     "server/discover",
@@ -27,53 +23,11 @@ const CACHEABLE: [&str; 6] = [
     "resources/read",
 ];
 
-/// Fields of the schema that may be absent, and may not be null.
-const NEVER_NULL: [&str; 24] = [
-    "_meta",
-    "annotations",
-    "arguments",
-    "blob",
-    "completions",
-    "content",
-    "description",
-    "experimental",
-    "icons",
-    "instructions",
-    "isError",
-    "listChanged",
-    "logging",
-    "mimeType",
-    "nextCursor",
-    "outputSchema",
-    "prompts",
-    "required",
-    "resources",
-    "size",
-    "subscribe",
-    "text",
-    "title",
-    "tools",
-];
-
-/// Where a result has objects of the protocol's own, and not the server's data or schemas.
-const PROTOCOL_OBJECTS: [&str; 10] = [
-    "annotations",
-    "arguments",
-    "capabilities",
-    "content",
-    "contents",
-    "prompts",
-    "resourceTemplates",
-    "resources",
-    "serverInfo",
-    "tools",
-];
-
 /// What is wrong with an exchange, whatever its request was meant to find out.
 pub fn findings(exchange: &Exchange, transcript: &Transcript) -> Vec<Finding> {
+    let revision = transcript.revision(exchange.era);
     let found = [
         notification_response(exchange),
-        null_field(exchange),
         text_type(exchange),
         version_echo(exchange),
         missing_fields(exchange),
@@ -84,7 +38,8 @@ pub fn findings(exchange: &Exchange, transcript: &Transcript) -> Vec<Finding> {
     found
         .into_iter()
         .flatten()
-        .chain(tools::findings(exchange, transcript))
+        .chain(shapes::nulls(exchange, revision))
+        .chain(tools::findings(tools_listed(exchange), revision))
         .collect()
 }
 
@@ -141,25 +96,6 @@ fn notification_response(exchange: &Exchange) -> Option<Finding> {
     Some(ANSWERED_NOTIFICATION.seen(exchange.era, seen))
 }
 
-fn null_field(exchange: &Exchange) -> Option<Finding> {
-    fn find(value: &Value) -> Option<&str> {
-        let Value::Object(fields) = value else {
-            return items(value).find_map(find);
-        };
-        fields.iter().find_map(|(key, field)| match key.as_str() {
-            key if field.is_null() => NEVER_NULL.contains(&key).then_some(key),
-            key if PROTOCOL_OBJECTS.contains(&key) => find(field),
-            _ => None,
-        })
-    }
-    let key = find(exchange.result()?)?;
-    let seen = format!(
-        "The result of {} has `\"{key}\": null`. The field may be absent, but not null.",
-        subject(exchange)
-    );
-    Some(MALFORMED_RESPONSE.seen(exchange.era, seen))
-}
-
 fn text_type(exchange: &Exchange) -> Option<Finding> {
     let result = exchange.result()?;
     let said = items(&result["messages"]).map(|message| &message["content"]);
@@ -179,7 +115,7 @@ fn version_echo(exchange: &Exchange) -> Option<Finding> {
         Era::Modern => params["_meta"][VERSION_KEY].as_str()?,
         Era::Legacy => params["protocolVersion"].as_str()?,
     };
-    if asked == era.version() || LEGACY_VERSIONS.contains(&asked) {
+    if asked == era.version() || legacy_revision(asked).is_some() {
         return None;
     }
     let seen = match era {
@@ -200,7 +136,9 @@ fn missing_fields(exchange: &Exchange) -> Option<Finding> {
     let result = exchange.result().filter(|_| exchange.era == Era::Modern)?;
     let kind = result["resultType"].as_str();
     let cached = CACHEABLE.contains(&exchange.method()?) && kind.is_none_or(|is| is == "complete");
-    let has_ttl = result["ttlMs"].as_f64().is_some_and(|ttl| ttl >= 0.0);
+    let has_ttl = result["ttlMs"]
+        .as_f64()
+        .is_some_and(|ttl| ttl >= 0.0 && ttl.fract() == 0.0);
     let has_scope = matches!(result["cacheScope"].as_str(), Some("public" | "private"));
     let fields = [
         ("resultType", kind.is_none()),
@@ -225,30 +163,36 @@ pub fn capability(exchange: &Exchange, transcript: &Transcript) -> Option<Findin
     let (era, list) = (exchange.era, list_of(exchange)?);
     if transcript.declares(era, list)? {
         let seen = format!("`capabilities` has `{list}`, but `{list}/list` is error -32601.");
-        return (exchange.error_code()? == -32601).then(|| UNSERVED_CAPABILITY.seen(era, seen));
+        return (exchange.error_code()? == -32601)
+            .then(|| UNSERVED_CAPABILITY.seen(era, seen).one_of_many());
     }
     let first = items(&exchange.result()?[list]).next()?;
     let seen = format!(
         "`{list}/list` gives {}, but `capabilities` has no `{list}` object.",
         shown(&first["name"])
     );
-    Some(UNDECLARED_CAPABILITY.seen(era, seen))
+    Some(UNDECLARED_CAPABILITY.seen(era, seen).one_of_many())
 }
 
 fn origin(exchange: &Exchange, transcript: &Transcript) -> Option<Finding> {
     let is_local = |url: &str| url.parse().is_ok_and(|url| is_loopback(&url));
     let (origin, status) = (exchange.request_header("origin")?, exchange.status()?);
     // Older revisions demand a refusal, and do not say which.
-    let refused = status == 403 || status >= 400 && transcript.is_older_legacy(exchange.era);
+    let refused =
+        status == 403 || status >= 400 && transcript.revision(exchange.era) < Era::Legacy.version();
     // Which origins a public server should allow is its owner's business.
-    if refused || is_local(origin) || !is_local(&exchange.http_request.as_ref()?.url) {
+    if refused
+        || status == 429
+        || is_local(origin)
+        || !is_local(&exchange.http_request.as_ref()?.url)
+    {
         return None;
     }
     let seen = format!("A request with `Origin: {origin}` got status {status}, not 403.");
     Some(ORIGIN_UNCHECKED.seen(exchange.era, seen))
 }
 
-fn headers(exchange: &Exchange, transcript: &Transcript) -> Option<Finding> {
+pub(super) fn headers(exchange: &Exchange, transcript: &Transcript) -> Option<Finding> {
     let lie = false_header(exchange)?;
     let error = exchange.reply.as_ref().map(|reply| &reply["error"]);
     // An error shows that the body was acted on, if the honest request got the very same one.
@@ -259,17 +203,17 @@ fn headers(exchange: &Exchange, transcript: &Transcript) -> Option<Finding> {
     };
     let is_unknown = matches!(exchange.error_code(), Some(-32602));
     let accepted = exchange.result().is_some() || is_unknown && transcript.0.iter().any(same_error);
-    let seen = format!("{} was not refused for {lie}.", subject(exchange));
-    accepted.then(|| HEADERS_UNCHECKED.seen(exchange.era, seen))
+    let seen = format!("{} was not refused for having {lie}.", subject(exchange));
+    accepted.then(|| HEADERS_UNCHECKED.seen(exchange.era, seen).one_of_many())
 }
 
 /// How a modern request's headers disagree with its body, if they do.
-fn false_header(exchange: &Exchange) -> Option<String> {
+pub(super) fn false_header(exchange: &Exchange) -> Option<String> {
     exchange.http_request.as_ref()?;
     exchange.request["params"]["_meta"].get(VERSION_KEY)?;
     let mut honest = mirrored_headers(&exchange.request).into_iter();
     honest.find_map(|(name, truth)| match exchange.request_header(name) {
-        None => Some(format!("having no `{name}` header")),
+        None => Some(format!("no `{name}` header")),
         Some(sent) if header_text(sent) == header_text(&truth) => None,
         Some(sent) => Some(format!("the false header `{name}: {sent}`")),
     })

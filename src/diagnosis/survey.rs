@@ -1,54 +1,37 @@
 //! From everything that a server said when it was probed, to the verdict on it.
 
-use std::time::Duration;
+use indexmap::IndexSet;
 
 use super::{
-    Finding, Severity,
+    Finding, Severity, SignIn,
+    authorization::AccessVerdict,
     catalogue::*,
     crashes::Exception,
-    faults, once_each, replies,
-    transcript::{LISTS, Transcript, list_of, refusal, subject},
+    once_each,
+    record::ProbeRecord,
+    transcript::{answer, is_turned_away},
 };
-use crate::{
-    client::opening,
-    protocol::{Era, Exchange, Fault},
-    wire::Ticket,
-};
-
-pub struct Survey {
-    /// One for each era.
-    pub(super) conversations: Vec<ProbeRecord>,
-    /// A legacy handshake that asked for a version that does not exist.
-    pub(super) made_up_version: Option<Exchange>,
-}
+use crate::protocol::{Era, Exchange, Fault, legacy_revision};
 
 #[derive(Default)]
-pub(super) struct ProbeRecord {
-    pub era: Era,
-    /// The first is the opening.
-    pub exchanges: Vec<Exchange>,
-    pub faults: Vec<RecordedFault>,
-    /// The requests that name a method, a tool or a resource that does not exist.
-    pub for_unknown_names: Vec<Ticket>,
-    /// How long the process was seen to outlive its stdin.
-    pub lingered: Option<Duration>,
-    pub gaps: Vec<String>,
-    pub stderr: String,
-    /// From the whole replies, which are too large to keep.
-    pub findings: Vec<Finding>,
-    counts: Vec<(&'static str, usize)>,
-}
-
-/// A fault, and the exchange that was under way.
-pub(super) struct RecordedFault {
-    pub fault: Fault,
-    pub ticket: Ticket,
+pub struct Survey {
+    /// The modern one, and the legacy one.
+    pub(super) conversations: Vec<ProbeRecord>,
+    /// A legacy handshake that asked for a version that does not exist.
+    pub(super) made_up_version: Option<ProbeRecord>,
+    pub(super) access: Option<AccessVerdict>,
+    pub(super) lacks_discovery: bool,
+    /// It has only the transport of 2024-11-05.
+    pub is_http_sse: bool,
 }
 
 #[derive(Debug)]
 pub struct Diagnosis {
     pub eras: Vec<EraReport>,
     pub findings: Vec<Finding>,
+    /// Advice that is worth a line at most.
+    pub notes: Vec<Finding>,
+    pub sign_in: Option<SignIn>,
     /// What could not be examined, and why.
     pub gaps: Vec<String>,
     /// What a server that stopped or hung had printed.
@@ -102,22 +85,68 @@ impl Survey {
                 Some(_) if one.is(&EXITS_EARLY) => one.with_fix("Mend the error above."),
                 _ => one,
             }));
-            if conversation.is_open() {
+            // A handshake that got a result is judged even if no version can be read from it.
+            let has_result = conversation.exchanges[0].result().is_some();
+            if conversation.is_open() || conversation.era == Era::Legacy && has_result {
                 findings.extend(conversation.findings.iter().cloned());
-                gaps.extend(conversation.unexamined());
             }
+            gaps.extend(conversation.unexamined());
         }
+        findings.extend(self.refused_opening());
         if let Some(handshake) = &self.made_up_version {
-            let found = replies::findings(handshake, &Transcript(Vec::new()));
-            findings.extend(found.into_iter().filter(|one| one.is(&VERSION_ECHO)));
+            findings.extend(made_up_version(handshake));
+            gaps.extend(handshake.unexamined());
         }
-        let gaps: indexmap::IndexSet<_> = gaps.into_iter().collect();
+        if let Some(access) = &self.access {
+            findings.extend(access.findings.iter().cloned());
+            gaps.extend(access.gaps.iter().cloned());
+        }
+        let (notes, findings) = once_each(findings)
+            .into_iter()
+            .partition(|one| one.is_minor);
         Diagnosis {
             eras: self.conversations.iter().map(ProbeRecord::report).collect(),
-            findings: once_each(findings),
-            gaps: gaps.into_iter().collect(),
+            findings,
+            notes,
+            sign_in: self.access.as_ref().map(|access| access.sign_in.clone()),
+            gaps: IndexSet::<String>::from_iter(gaps).into_iter().collect(),
             stderr: stderr.to_owned(),
         }
+    }
+
+    /// The server's revisions, if all of them are later than any that we speak.
+    pub fn later_revisions(&self) -> Option<Vec<&str>> {
+        let offered = self.conversations[0].offered();
+        let is_later =
+            |version: &&str| version.starts_with("20") && *version > Era::Modern.version();
+        (!offered.is_empty() && offered.iter().all(is_later)).then_some(offered)
+    }
+
+    /// For a server that speaks MCP, and opens neither era.
+    fn refused_opening(&self) -> Option<Finding> {
+        let [modern, legacy] = [0, 1].map(|era| &self.conversations[era]);
+        if modern.is_open() || legacy.is_open() || self.later_revisions().is_some() {
+            return None;
+        }
+        if self.lacks_discovery {
+            let got = answer(&modern.exchanges[0])?;
+            let seen = format!(
+                "The server answers a modern `tools/list`, but `server/discover` got {got}."
+            );
+            return Some(OPENING_REFUSED.seen(Era::Modern, seen));
+        }
+        let initialize = &legacy.exchanges[0];
+        let words = initialize.reply.as_ref()?["error"]["message"].as_str()?;
+        let has_other = legacy
+            .offered()
+            .into_iter()
+            .any(|one| legacy_revision(one).is_some());
+        let is_own_fault = has_other
+            || words.to_lowercase().contains("version")
+            || initialize.error_code() == Some(-32603);
+        let seen = format!("`initialize` got {}.", answer(initialize)?);
+        (is_own_fault && !is_turned_away(initialize))
+            .then(|| OPENING_REFUSED.seen(Era::Legacy, seen))
     }
 
     /// The request that opened each conversation, and the fault that it met.
@@ -135,8 +164,12 @@ impl Survey {
         let opening = &conversation.exchanges[0];
         // Whatever answers at that address is not trying to speak this era.
         let is_foreign = |fault: &Fault| matches!(fault, Fault::NoReplyInBody { .. });
-        if conversation.opening_fault().is_some_and(is_foreign) {
+        if self.is_http_sse {
             return Vec::new();
+        }
+        if conversation.opening_fault().is_some_and(is_foreign) {
+            named.retain(|one| one.is(&CONTENT_TYPE));
+            return named;
         }
         let legacy = self.conversations.iter().find(|one| one.era == Era::Legacy);
         let Some(legacy) = legacy.filter(|_| opening.era == Era::Modern) else {
@@ -153,6 +186,7 @@ impl Survey {
                 named.retain(|one| !one.is(&EXITS_EARLY));
                 named.push(DIES_ON_PROBE.seen(Era::Modern, seen));
             }
+            Some(Fault::TooLarge | Fault::NotUtf8(_)) => {}
             Some(Fault::Malformed { message, .. } | Fault::WrongId { reply: message, .. })
                 if message["result"].is_object() => {}
             _ if legacy.is_open() || !legacy.faults.is_empty() => named.clear(),
@@ -162,109 +196,27 @@ impl Survey {
     }
 }
 
-impl ProbeRecord {
-    /// Whether the server took up this era.
-    pub fn is_open(&self) -> bool {
-        self.version().is_some()
+/// The rest of that handshake is judged where the version was a real one.
+fn made_up_version(handshake: &ProbeRecord) -> Vec<Finding> {
+    let initialize = &handshake.exchanges[0];
+    if initialize.result().is_some() {
+        let findings = handshake.findings.iter();
+        return findings
+            .filter(|one| one.is(&VERSION_ECHO) || one.is(&UNKNOWN_VERSION))
+            .cloned()
+            .collect();
     }
-
-    fn version(&self) -> Option<&str> {
-        opening::agreed_version(self.exchanges.first()?)
-    }
-
-    fn transcript(&self) -> Transcript<'_> {
-        Transcript(self.exchanges.iter().collect())
-    }
-
-    fn opening_fault(&self) -> Option<&Fault> {
-        let last = self.faults.iter().rfind(|recorded| recorded.ticket == 0);
-        last.map(|recorded| &recorded.fault)
-    }
-
-    fn exited(&self) -> bool {
-        self.faults
-            .iter()
-            .any(|recorded| matches!(recorded.fault, Fault::Exited { .. }))
-    }
-
-    fn name(&self, recorded: &RecordedFault) -> Option<Finding> {
-        let sent = &self.exchanges[recorded.ticket];
-        match recorded.fault {
-            // It was there a moment ago, so this is the server's doing and not the address's.
-            Fault::Unreachable(_) | Fault::BrokenBody(_) if self.is_open() => {
-                let seen = format!("{} got no reply. {}", subject(sent), recorded.fault);
-                Some(NO_REPLY.seen(self.era, seen))
-            }
-            _ => faults::name(&recorded.fault, self.era, Some(sent)),
-        }
-    }
-
-    fn named_faults(&self) -> Vec<Finding> {
-        // Where the stray output was the reply, or a response never ends, silence follows from it.
-        let is_consequence = |place: usize, recorded: &RecordedFault| {
-            let sent = &self.exchanges[recorded.ticket];
-            let was_garbled = self.faults[..place].last().is_some_and(|before| {
-                let names_id = |text: String| text.contains(&sent.request["id"].to_string());
-                before.ticket == recorded.ticket && before.fault.evidence().is_some_and(names_id)
-            });
-            matches!(recorded.fault, Fault::Silence { .. })
-                && (was_garbled || sent.is_notification() && sent.status().is_some())
-        };
-        self.faults
-            .iter()
-            .enumerate()
-            .filter(|(place, recorded)| !is_consequence(*place, recorded))
-            .filter_map(|(_, recorded)| self.name(recorded))
-            .collect()
-    }
-
-    pub fn judge(&mut self, transcript: &Transcript) {
-        let count = |list| Some((list, transcript.listed(list)?.len()));
-        self.counts = LISTS.into_iter().filter_map(count).collect();
-        let each = transcript.0.iter();
-        let general = each.flat_map(|sent| once_each(replies::findings(sent, transcript)));
-        let unknown = self
-            .for_unknown_names
-            .iter()
-            .filter_map(|ticket| replies::accepted_unknown(transcript.0.get(*ticket)?));
-        let lingered = self.lingered.map(|limit| faults::lingered(limit, self.era));
-        self.findings = general.chain(unknown).chain(lingered).collect();
-    }
-
-    fn unexamined(&self) -> Vec<String> {
-        let transcript = self.transcript();
-        let unnamed = self
-            .faults
-            .iter()
-            .filter(|recorded| self.name(recorded).is_none())
-            .map(|recorded| recorded.fault.to_string());
-        let refused_lists = self.exchanges.iter().filter_map(|sent| {
-            let list = list_of(sent).filter(|_| sent.is_finished() && sent.result().is_none())?;
-            let is_owed = transcript.declares(self.era, list)? && sent.error_code() != Some(-32601);
-            is_owed.then(|| format!("`{list}/list` got {}.", refusal(sent)))
-        });
-        unnamed
-            .chain(refused_lists)
-            .chain(self.gaps.iter().cloned())
-            .collect()
-    }
-
-    fn report(&self) -> EraReport {
-        let opening = &self.exchanges[0];
-        let got = |what: &str| Support::Unspoken(format!("{} got {what}", subject(opening)));
-        let support = match (self.version(), self.opening_fault()) {
-            (Some(version), _) => Support::Spoken {
-                version: version.to_owned(),
-                counts: self.counts.clone(),
-            },
-            _ if opening.result().is_some() => got("a result that offers no version of this era"),
-            (_, Some(Fault::Silence { .. } | Fault::Exited { .. })) => got("no reply"),
-            (_, Some(_)) if opening.reply.is_none() => got("no reply that could be read"),
-            _ => got(&refusal(opening)),
-        };
-        EraReport {
-            era: self.era,
-            support,
-        }
-    }
+    let Some(got) = answer(initialize).filter(|_| !is_turned_away(initialize)) else {
+        return handshake.named_faults();
+    };
+    // Only advice, since the specification both demands an offer and shows such an error.
+    let seen = format!(
+        "`initialize` with a version that the server lacks got {got}. It should get a result with one that the server has."
+    );
+    vec![
+        UNUSUAL_REFUSAL
+            .seen(Era::Legacy, seen)
+            .citing("basic/lifecycle#version-negotiation")
+            .one_of_many(),
+    ]
 }

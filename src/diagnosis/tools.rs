@@ -1,117 +1,90 @@
-//! Rules for the tools in a list.
+//! The rules for a listed tool that the course teaches, and so can explain a failed check.
 
 use serde_json::Value;
 
 use super::{
     Finding,
     catalogue::*,
-    quoted, shown,
-    transcript::{Transcript, list_of},
+    flaws::{Flaw, in_schemas, of_tools},
+    shown,
 };
-use crate::protocol::{Exchange, items};
+use crate::protocol::{Era, items};
 
 const LONGEST_NAME: usize = 128;
-/// How many tools on one page get a finding of their own for one mistake. The rest are counted.
-const MAX_NAMED: usize = 200;
 
-/// What is wrong with a tool, and the keys that lead there from the tool.
-type Flaw = (String, Vec<String>);
-
-pub fn findings(exchange: &Exchange, transcript: &Transcript) -> Vec<Finding> {
-    let page = exchange.result();
-    let Some(page) = page.filter(|_| list_of(exchange) == Some("tools")) else {
-        return Vec::new();
-    };
-    let mut findings = Vec::new();
-    let mut check = |mistake: Mistake, flaw: fn(&Value) -> Option<Flaw>| {
-        let mut all = items(&page["tools"]).filter_map(|tool| Some((&tool["name"], flaw(tool)?)));
-        let flawed: Vec<_> = all.by_ref().take(MAX_NAMED).collect();
-        let others = match flawed.len() + all.count() {
-            0 | 1 => String::new(),
-            2 => " One more tool has this kind of mistake.".to_owned(),
-            all => format!(" {} more tools have this kind of mistake.", all - 1),
-        };
-        for (name, (words, keys)) in flawed {
-            let seen = format!("The tool {} {words}.{others}", shown(name));
-            let tool = ["tools", name.as_str().unwrap_or_default()].into_iter();
-            let place = tool.chain(keys.iter().map(String::as_str));
-            findings.push(mistake.seen(exchange.era, seen).at(place));
-        }
-    };
-    check(INPUT_SCHEMA_ROOT, schema_root);
-    check(TOOL_UNDESCRIBED, description);
-    // Older revisions say nothing about names.
-    if !transcript.is_older_legacy(exchange.era) {
-        check(TOOL_NAME, name);
-    }
-    check(SCHEMA_PORTABILITY, |tool| {
-        inside("inputSchema", &tool["inputSchema"])
-    });
-    findings
+pub fn findings(tools: &[Value], revision: &str) -> Vec<Finding> {
+    let era = Era::of(revision);
+    let found = [
+        of_tools(tools, &INPUT_SCHEMA_ROOT, era, |tool| {
+            Vec::from_iter(schema_root(tool))
+        }),
+        of_tools(tools, &TOOL_UNDESCRIBED, era, |tool| {
+            Vec::from_iter(description(tool))
+        }),
+        of_tools(tools, &TOOL_NAME, era, |tool| {
+            Vec::from_iter(name(tool, revision))
+        }),
+        of_tools(tools, &SCHEMA_PORTABILITY, era, |tool| {
+            in_schemas(tool, "inputSchema", unportable)
+        }),
+    ];
+    found.into_iter().flatten().collect()
 }
 
 fn schema_root(tool: &Value) -> Option<Flaw> {
     let words = match &tool["inputSchema"] {
-        Value::Null => "has no `inputSchema`".to_owned(),
+        Value::Null => "no `inputSchema`".to_owned(),
         schema if schema["type"] == "object" => return None,
-        schema if schema["type"].is_null() => "has an `inputSchema` with no `type`".to_owned(),
-        schema => format!("has an `inputSchema` of type {}", shown(&schema["type"])),
+        schema if schema["type"].is_null() => "an `inputSchema` with no `type`".to_owned(),
+        schema => format!("an `inputSchema` of type {}", shown(&schema["type"])),
     };
-    Some((words, vec!["inputSchema".into()]))
+    Some(Flaw::of_field("inputSchema", words))
 }
 
 fn description(tool: &Value) -> Option<Flaw> {
     let text = tool["description"].as_str().unwrap_or_default().trim();
-    let flaw = ("has no description".into(), vec!["description".into()]);
-    text.is_empty().then_some(flaw)
+    text.is_empty()
+        .then(|| Flaw::of_field("description", "no description"))
 }
 
-fn name(tool: &Value) -> Option<Flaw> {
-    let name = tool["name"].as_str().unwrap_or_default();
-    let is_odd = |c: &char| !c.is_ascii_alphanumeric() && !"_-.".contains(*c);
-    let words = match name.chars().find(is_odd) {
-        Some(odd) => format!("has {odd:?} in its name"),
-        None if (1..=LONGEST_NAME).contains(&name.len()) => return None,
-        None => format!("has a name of {} characters", name.len()),
-    };
-    Some((words, vec!["name".into()]))
+/// By the specification's own rule, which older revisions do not have.
+pub fn name(tool: &Value, revision: &str) -> Option<Flaw> {
+    let name = tool["name"]
+        .as_str()
+        .filter(|_| revision >= Era::Legacy.version())?;
+    let words = odd_name(name, "_-.", LONGEST_NAME)?;
+    Some(Flaw::of_field("name", words))
 }
 
-/// [`unportable`], for the schema under `key`.
-fn inside(key: impl ToString, schema: &Value) -> Option<Flaw> {
-    unportable(schema).map(|(words, keys)| (words, [vec![key.to_string()], keys].concat()))
+/// How a name is not 1 to `longest` ASCII letters, digits and `signs`.
+pub fn odd_name(name: &str, signs: &str, longest: usize) -> Option<String> {
+    let is_odd = |c: &char| !c.is_ascii_alphanumeric() && !signs.contains(*c);
+    match name.chars().find(is_odd) {
+        Some(odd) => Some(format!("{odd:?} in its name")),
+        None if (1..=longest).contains(&name.len()) => None,
+        None => Some(format!("a name of {} characters", name.len())),
+    }
 }
 
-/// Looks only where schemas are, since an argument or a default may be called `format` too.
-fn unportable(schema: &Value) -> Option<Flaw> {
+fn unportable(schema: &Value, path: &[String]) -> Vec<Flaw> {
     let is_rust_integer = |format: &str| {
         let bits = format.trim_start_matches('u').strip_prefix("int");
         bits.is_some_and(|bits| bits.bytes().all(|byte| byte.is_ascii_digit()))
     };
-    schema.as_object()?.iter().find_map(|(keyword, value)| {
-        let here = |keys| {
-            let shown = quoted(&format!("\"{keyword}\": {value}"));
-            (format!("has {shown} in its input schema"), keys)
-        };
-        let mut listed = items(value).enumerate();
-        let (words, keys) = match keyword.as_str() {
-            "$ref" => here(Vec::new()),
-            "type" => here(vec![
-                listed.find(|(_, name)| *name == "null")?.0.to_string(),
-            ]),
-            "format" if is_rust_integer(value.as_str()?) => here(Vec::new()),
-            "properties" | "patternProperties" => {
-                let mut named = value.as_object()?.iter();
-                named.find_map(|(name, one)| inside(name, one))?
-            }
-            "anyOf" | "oneOf" | "allOf" | "prefixItems" => {
-                listed.find_map(|(place, one)| inside(place, one))?
-            }
-            "items" | "additionalProperties" => unportable(value)?,
-            _ => return None,
-        };
-        Some((words, [vec![keyword.clone()], keys].concat()))
-    })
+    let flaw = |keyword| Flaw::of_keyword(keyword, schema, path);
+    let reference = schema.get("$ref").map(|_| flaw("$ref"));
+    let null = items(&schema["type"])
+        .position(|name| name == "null")
+        .map(|index| {
+            let mut flaw = flaw("type");
+            flaw.keys.push(index.to_string());
+            flaw
+        });
+    let format = schema["format"]
+        .as_str()
+        .filter(|format| is_rust_integer(format));
+    let found = [reference, null, format.map(|_| flaw("format"))];
+    found.into_iter().flatten().collect()
 }
 
 #[cfg(test)]
@@ -122,14 +95,15 @@ mod tests {
 
     #[test]
     fn a_keyword_counts_in_a_schema_and_not_in_a_name_or_a_value() {
+        let flaws = |schema| in_schemas(&json!({ "in": schema }), "in", unportable);
         let harmless = json!({ "properties": {
             "$ref": { "type": "string", "format": "date-time" },
             "format": { "type": "object", "default": { "format": "uint32", "$ref": "x" } },
         } });
-        assert_eq!(unportable(&harmless), None);
+        assert!(flaws(harmless).is_empty());
         let nested =
             json!({ "properties": { "a": { "items": { "anyOf": [{ "format": "uint" }] } } } });
-        let (_, keys) = unportable(&nested).unwrap();
-        assert_eq!(keys.join(" "), "properties a items anyOf 0 format");
+        let keys = flaws(nested).remove(0).keys;
+        assert_eq!(keys.join(" "), "in properties a items anyOf 0 format");
     }
 }

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::protocol::{Era, Exchange, items};
+use crate::protocol::{Era, Exchange, items, legacy_revision};
 
 /// The capabilities that have a list. Each is also its list's key in the result.
 pub const LISTS: [&str; 3] = ["tools", "resources", "prompts"];
@@ -21,11 +21,11 @@ impl<'a> Transcript<'a> {
         Some(self.introduction(era)?["capabilities"][capability].is_object())
     }
 
-    /// Whether the server has agreed to a revision from before the latest legacy one.
-    pub fn is_older_legacy(&self, era: Era) -> bool {
-        let agreed = self.introduction(era);
-        let agreed = agreed.and_then(|said| said["protocolVersion"].as_str());
-        agreed.is_some_and(|version| version < Era::Legacy.version())
+    /// The one that the server has agreed to, or else the era's latest.
+    pub fn revision(&self, era: Era) -> &'static str {
+        let said = self.introduction(era).filter(|_| era == Era::Legacy);
+        let agreed = said.and_then(|said| legacy_revision(said["protocolVersion"].as_str()?));
+        agreed.unwrap_or(era.version())
     }
 
     /// The entries of every page of one of the [`LISTS`]. `None` if no page came.
@@ -54,6 +54,15 @@ fn is_opening(exchange: &Exchange) -> bool {
 pub fn list_of(exchange: &Exchange) -> Option<&str> {
     let list = exchange.method()?.strip_suffix("/list")?;
     LISTS.contains(&list).then_some(list)
+}
+
+/// The tools on a page of `tools/list`, and none for anything else.
+pub fn tools_listed(exchange: &Exchange) -> &[Value] {
+    let page = exchange
+        .result()
+        .filter(|_| list_of(exchange) == Some("tools"));
+    page.and_then(|page| page["tools"].as_array())
+        .map_or(&[], Vec::as_slice)
 }
 
 /// A `tools/call`'s tool.
@@ -89,4 +98,25 @@ pub fn refusal(exchange: &Exchange) -> String {
         Some(format!("error {} {words}", exchange.error_code()?))
     });
     error.or(status).unwrap_or("no reply".to_owned())
+}
+
+/// All that a request got, with both the status and the code. `None` if it got nothing.
+pub fn answer(exchange: &Exchange) -> Option<String> {
+    let body = match exchange.error_code() {
+        Some(_) => Some(refusal(exchange)).filter(|words| words.starts_with("error")),
+        None => exchange.result().map(|_| "a result".to_owned()),
+    };
+    match (exchange.status(), body) {
+        (Some(status), Some(body)) => Some(format!("HTTP {status} with {body}")),
+        (Some(status @ 300..), None) => Some(format!("HTTP {status}")),
+        (_, body) => body,
+    }
+}
+
+/// Whether the request was stopped for who sent it or how often, before anything read it.
+pub fn is_turned_away(exchange: &Exchange) -> bool {
+    match exchange.status() {
+        Some(403) => exchange.request_header("origin").is_none(),
+        status => matches!(status, Some(401 | 429)),
+    }
 }

@@ -25,7 +25,7 @@ pub enum Fault {
     /// With the line, and what had been printed after it.
     #[error("Stdout has a line that is not a JSON-RPC message.")]
     Noise(String),
-    #[error("Stdout has bytes that are not valid UTF-8.")]
+    #[error("The program sent bytes that are not valid UTF-8.")]
     NotUtf8(String),
     #[error("A message is not valid JSON-RPC: {reason}.")]
     Malformed {

@@ -28,7 +28,27 @@ pub enum Era {
     Legacy,
 }
 
+/// The legacy revision that a version stands for. Their dates sort as text.
+pub fn legacy_revision(version: &str) -> Option<&'static str> {
+    // The first SDKs used this date, and the official clients still take it.
+    let version = if version == "2024-10-07" {
+        "2024-11-05"
+    } else {
+        version
+    };
+    let revisions = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+    revisions.into_iter().find(|known| *known == version)
+}
+
 impl Era {
+    pub fn of(revision: &str) -> Self {
+        if revision < Self::Modern.version() {
+            Self::Legacy
+        } else {
+            Self::Modern
+        }
+    }
+
     pub fn version(self) -> &'static str {
         match self {
             Self::Modern => "2026-07-28",

@@ -5,7 +5,9 @@ pub mod fault;
 mod list;
 pub mod message;
 pub mod param_headers;
+pub mod results;
 pub mod schema;
+pub mod shape;
 pub mod size;
 mod token;
 
@@ -17,7 +19,7 @@ pub use self::{
     list::List,
     message::{
         CLIENT_CAPABILITIES_KEY, Era, Message, VERSION_KEY, header_text, header_value,
-        mirrored_headers,
+        legacy_revision, mirrored_headers,
     },
     token::{TokenContents, jwt_spans},
 };

@@ -10,6 +10,9 @@ pub fn finding(finding: &Finding, width: usize) -> String {
     };
     let seen = format!("{label} {}", text::escape(&finding.message));
     let mut lines = text::wrap(&seen, width);
+    for seen in &finding.also {
+        lines += &text::hang("  - ", &text::escape(seen), width);
+    }
     for (title, words) in [("Why", finding.why), ("Fix", &text::escape(&finding.fix))] {
         lines += &text::hang(&format!("  {}  ", style::heading(title)), words, width);
     }

@@ -202,7 +202,11 @@ pub async fn read_messages<F: Future<Output = ()>>(
     };
     if head.is_event_stream() {
         let mut events = pin!(SseStream::from_bytes_stream(chunks));
-        while let Some(event) = events.try_next().await.map_err(|error| broken(&error))? {
+        let unreadable = |error| match error {
+            sse_stream::Error::Utf8Parse(_) => Fault::NotUtf8(String::new()),
+            other => broken(&other),
+        };
+        while let Some(event) = events.try_next().await.map_err(unreadable)? {
             if event.id.is_some() || event.retry.is_some() {
                 let (id, retry) = (event.id, event.retry.map(Duration::from_millis));
                 found(HttpEvent::Position(StreamPosition { id, retry })).await;

@@ -13,3 +13,4 @@ mod diagnose;
 mod fastmcp;
 mod inspector;
 mod schema;
+mod shapes;

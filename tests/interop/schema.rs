@@ -76,7 +76,7 @@ fn cases_of(exchange: &Exchange, place: &str, solution_asks: bool) -> Vec<Case> 
         .collect()
 }
 
-fn schemas() -> PathBuf {
+pub fn schemas() -> PathBuf {
     let folder = PathBuf::from(env::var_os("MCP_SCHEMAS").unwrap_or_default());
     let has = |era: Era| folder.join(era.version()).join("schema.json").exists();
     assert!(
@@ -153,7 +153,7 @@ async fn only_the_messages_that_a_step_breaks_on_purpose_are_invalid() {
 }
 
 #[tokio::test]
-async fn diagnose_sends_nothing_invalid_but_an_unknown_method() {
+async fn diagnose_sends_nothing_invalid_but_what_it_wants_refused() {
     let built = solution("ship-it").await;
     let server = peers::serve(&built.program).await;
     let proxy = Proxy::start(vec![server.url.clone()]).await.unwrap();

@@ -1,134 +1,26 @@
 //! `workbook diagnose`, against a server that really makes each mistake.
 
-use std::{
-    io::{BufRead, BufReader},
-    net::TcpListener,
-    process::{Child, Command, Stdio},
-    thread,
-};
+mod in_repl;
+mod sign_in;
+
+use std::{net::TcpListener, thread};
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, User, fixture};
+use crate::support::{
+    Ran, User, fixture,
+    forms::{AFTER_A_WAIT, Form, IN_CONTENT, MistakenOnHttp, ON_HTTP, ON_STDIO},
+};
 
-/// The fixture's switches, and the one finding that they must bring.
-type Form = (&'static str, &'static str);
+const TOKEN: &str = "--header=Authorization: Bearer s3cr3t-of-ann";
 
-pub const ON_STDIO: &[Form] = &[
-    ("banner", "error stdout-noise"),
-    ("coloured-log", "error stdout-noise"),
-    ("json-log", "error stdout-noise"),
-    ("json-log-with-result", "error stdout-noise"),
-    ("blank-line", "error stdout-noise"),
-    ("prefix", "error stdout-noise"),
-    ("prints-requests modern-only", "error stdout-noise"),
-    ("debug", "error reply-not-json"),
-    ("number-text", "error text-not-string"),
-    ("pretty", "error multiline-json"),
-    ("lsp", "error lsp-framing"),
-    ("dies-at-once", "error exits-early"),
-    ("one-reply", "error exits-early"),
-    ("legacy-only dies-on-probe", "advice dies-on-probe"),
-    ("constant-id", "error id-mismatch"),
-    ("id-as-text", "error id-mismatch"),
-    ("id-as-number", "error id-mismatch"),
-    (
-        "modern-only answers-notifications",
-        "error answered-notification",
-    ),
-    (
-        "legacy-only answers-notifications",
-        "error answered-notification",
-    ),
-    ("no-jsonrpc", "error malformed-response"),
-    ("both", "error malformed-response"),
-    ("neither", "error malformed-response"),
-    ("null-cursor", "error malformed-response"),
-    ("null-title", "error malformed-response"),
-    ("any-method modern-only", "error unknown-method-accepted"),
-    ("any-method legacy-only", "error unknown-method-accepted"),
-    ("any-version modern-only", "error version-echo"),
-    ("any-version legacy-only", "error version-echo"),
-    ("no-result-type", "error missing-result-fields"),
-    ("uncached-list", "error missing-result-fields"),
-    ("uncached-read", "error missing-result-fields"),
-    ("undeclared-tools", "error undeclared-capability"),
-    ("undeclared-resources", "error undeclared-capability"),
-    (
-        "undeclared-prompts legacy-only",
-        "error undeclared-capability",
-    ),
-    ("unserved-prompts", "error unserved-capability"),
-    ("no-inputSchema", "error input-schema-root"),
-    ("array-schema", "error input-schema-root"),
-    ("untyped-schema", "error input-schema-root"),
-    ("empty-contents", "error empty-contents"),
-    ("empty-contents legacy-only", "advice empty-contents"),
-    ("unknown-tool-fails", "advice unknown-tool-as-result"),
-    ("no-description", "advice tool-undescribed"),
-    ("spaced-name", "advice tool-name"),
-    ("ref", "advice schema-portability"),
-    ("nullable", "advice schema-portability"),
-    ("uint32", "advice schema-portability"),
-];
-
-/// These show only once a time limit has run out.
-pub const AFTER_A_WAIT: &[Form] = &[
-    ("no-newline", "error unterminated-reply"),
-    ("buffered", "error unterminated-reply"),
-    ("silent", "error no-reply"),
-    ("ignores-unknown modern-only", "error no-reply"),
-    ("zero-is-absent modern-only", "error id-mismatch"),
-    ("lingers modern-only", "advice ignores-eof"),
-];
-
-pub const ON_HTTP: &[Form] = &[
-    ("any-origin", "error origin-unchecked"),
-    ("any-origin legacy-only older", "error origin-unchecked"),
-    ("dies-on-list", "error no-reply"),
-    ("origin-400", "error origin-unchecked"),
-    ("any-mcp-method", "error headers-unchecked"),
-    ("any-mcp-name", "error headers-unchecked"),
-    ("notification-204", "error answered-notification"),
-    ("notification-body", "error answered-notification"),
-    (
-        "answers-notifications modern-only",
-        "error answered-notification",
-    ),
-    ("zero-is-absent", "error id-mismatch"),
-    ("id-as-text", "error id-mismatch"),
-    ("no-jsonrpc", "error malformed-response"),
-];
-
-struct HttpServer {
-    process: Child,
-    origin: String,
+fn at(server: &MistakenOnHttp, path: &str, options: &[&str]) -> Ran {
+    let url = format!("{}{path}", server.origin);
+    User::new().run(&[&["diagnose", "--url", &url], options].concat())
 }
 
-impl HttpServer {
-    fn start(switches: &str) -> Self {
-        let mut process = Command::new(fixture("mistaken"))
-            .args(switches.split(' '))
-            .env("MCP_ADDR", "127.0.0.1:0")
-            .stdout(Stdio::piped())
-            .spawn()
-            .unwrap();
-        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        let origin = lines.next().unwrap().unwrap();
-        Self { process, origin }
-    }
-
-    fn diagnose(&self, path: &str, options: &[&str]) -> Ran {
-        let url = format!("{}{path}", self.origin);
-        User::new().run(&[&["diagnose", "--url", &url], options].concat())
-    }
-}
-
-impl Drop for HttpServer {
-    fn drop(&mut self) {
-        let _ = self.process.kill();
-        let _ = self.process.wait();
-    }
+fn on_http(switches: &str, options: &[&str]) -> Ran {
+    at(&MistakenOnHttp::start(switches), "/mcp", options)
 }
 
 fn on_stdio(user: &User, switches: &str, options: &[&str]) -> Ran {
@@ -156,7 +48,7 @@ fn names_only(ran: Ran, (switches, finding): Form) {
 #[test]
 fn each_mistake_on_stdio_is_named_and_nothing_else() {
     let user = User::new();
-    for form in ON_STDIO {
+    for form in ON_STDIO.iter().chain(IN_CONTENT) {
         names_only(on_stdio(&user, form.0, &["--json"]), *form);
     }
 }
@@ -178,7 +70,7 @@ fn each_mistake_that_takes_a_wait_is_named_and_nothing_else() {
 #[test]
 fn each_mistake_on_http_is_named_and_nothing_else() {
     for form in ON_HTTP {
-        let ran = HttpServer::start(form.0).diagnose("/mcp", &["--json"]);
+        let ran = on_http(form.0, &["--json"]);
         names_only(ran, *form);
     }
 }
@@ -192,14 +84,27 @@ fn a_right_server_has_its_eras_and_no_finding() {
         ("no-prompts undeclared-prompts", json!(["modern", "legacy"])),
         // Rules that came after this server's revision.
         (
-            "legacy-only older spaced-name origin-400",
+            "legacy-only older origin=400 any-version-header",
             json!(["legacy"]),
         ),
+        (
+            r#"legacy-only older set:item:={"type":"array","items":[{}]}"#,
+            json!(["legacy"]),
+        ),
+        (
+            r#"modern-only set:tool:/outputSchema={"type":"array"}"#,
+            json!(["modern"]),
+        ),
+        (
+            "legacy-only error:missing-resource=-32002",
+            json!(["legacy"]),
+        ),
+        ("events session=s1", json!(["modern", "legacy"])),
     ];
     for (switches, eras) in servers {
         let expected = json!({ "eras": eras, "findings": [], "unexamined": [] });
         let stdio = on_stdio(&User::new(), switches, &["--json"]);
-        let http = HttpServer::start(switches).diagnose("/mcp", &["--json"]);
+        let http = on_http(switches, &["--json"]);
         for ran in [stdio, http] {
             assert_eq!(ran.exits(0).json(), expected, "{switches}");
         }
@@ -222,9 +127,75 @@ fn a_server_that_dies_has_its_stderr_shown() {
 #[test]
 fn an_endless_list_is_left_at_a_bound() {
     on_stdio(&User::new(), "endless-pages", &[])
-        .exits(0)
+        .exits(2)
         .says("1000 tools")
-        .says("not examined: `tools/list`");
+        .says("not examined: `tools/list`")
+        .never_says("✓");
+}
+
+#[test]
+fn what_is_not_examined_is_never_clean() {
+    let dialect = r#"set:tool:/inputSchema/$schema="https://example.com/dialect""#;
+    for (switches, gap) in [
+        (dialect, "dialect that is not known"),
+        ("prompts/list=429", "how often"),
+    ] {
+        on_http(switches, &[]).exits(2).says(gap).says("No verdict");
+    }
+}
+
+#[test]
+fn a_subscription_that_is_acknowledged_is_right() {
+    on_stdio(&User::new(), "changing", &[])
+        .exits(0)
+        .says("No mistakes found");
+}
+
+#[test]
+fn a_tool_error_for_an_unknown_tool_is_only_a_note() {
+    let run = |options| on_stdio(&User::new(), "unknown-tool-fails", options).exits(0);
+    run(&[])
+        .says("note: There is no tool")
+        .says("No mistakes found");
+    let report = run(&["--json"]).json();
+    assert_eq!(report["findings"], json!([]));
+    assert_eq!(report["notes"][0]["id"], "unknown-tool-as-result");
+}
+
+#[test]
+fn every_tool_is_listed_once_with_the_path_into_its_schema() {
+    let schema = r#"{"type":"object","properties":{"a":{"anyOf":[{"type":"array"}]}}}"#;
+    let tools = ["one", "two"]
+        .map(|name| format!(r#"{{"name":"{name}","description":"A","inputSchema":{schema}}}"#));
+    let switches = format!("one-page set:tools/list:/tools=[{}]", tools.join(","));
+    let report = on_stdio(&User::new(), &switches, &["--json"]).json();
+    let seen = |name| {
+        format!(
+            "The tool `{name}` has an array with no `items` at `inputSchema.properties.a.anyOf[0]`."
+        )
+    };
+    assert_eq!(report["findings"][0]["message"], seen("one"));
+    assert_eq!(report["findings"][0]["also"], json!([seen("two")]));
+}
+
+#[test]
+fn what_it_cannot_speak_is_named() {
+    at(&MistakenOnHttp::start(""), "/sse", &[])
+        .exits(2)
+        .says("HTTP+SSE transport of revision 2024-11-05");
+    for switches in [
+        "modern-only later-only",
+        r#"modern-only set:server/discover:/supportedVersions=["2031-01-31"]"#,
+    ] {
+        for ran in [
+            on_stdio(&User::new(), switches, &[]),
+            on_http(switches, &[]),
+        ] {
+            ran.exits(2)
+                .says("supports only `2031-01-31`")
+                .never_says("path");
+        }
+    }
 }
 
 #[test]
@@ -251,11 +222,10 @@ fn a_token_is_sent_and_never_printed() {
     // Long enough that a quotation of it is cut short.
     let token = "s3cr3t".repeat(20);
     let header = format!("Authorization: Bearer {token}");
-    for (switches, code) in [("", 0), (" refuses-all", 2)] {
-        let server = HttpServer::start(&format!("wants-token repeats-token{switches}"));
+    for (switches, code) in [("", 1), (" refuses-all", 2)] {
+        let server = MistakenOnHttp::start(&format!("wants-token repeats-token{switches}"));
         for options in [&["--header", &header][..], &["--header", &header, "--json"]] {
-            server
-                .diagnose("/mcp", options)
+            at(&server, "/mcp", options)
                 .exits(code)
                 .says("the look of Bearer [hidden]")
                 .never_says("s3cr3t");
@@ -265,7 +235,7 @@ fn a_token_is_sent_and_never_printed() {
 
 #[test]
 fn what_cannot_be_diagnosed_exits_2_with_its_cause() {
-    let server = HttpServer::start("wants-token");
+    let server = MistakenOnHttp::start("wants-token");
     let paths = [
         ("/mcp", "answered 401"),
         ("/moved", "a redirect to /mcp"),
@@ -273,7 +243,7 @@ fn what_cannot_be_diagnosed_exits_2_with_its_cause() {
         ("/absent", "HTTP 404"),
     ];
     for (path, cause) in paths {
-        server.diagnose(path, &[]).exits(2).says(cause);
+        at(&server, path, &[]).exits(2).says(cause);
     }
     // Held open, so that the port cannot become someone else's.
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

@@ -7,15 +7,24 @@ use workbook::{
     course::Course,
     diagnosis::{
         Severity,
-        catalogue::{ANY_SERVER, IN_COMPILING, IN_LESSONS, Mistake},
+        catalogue::{
+            ANY_SERVER, FOR_HOSTS, IN_COMPILING, IN_LESSONS, IN_REFUSALS, IN_RESULTS, Mistake,
+        },
     },
     protocol::Era,
 };
 
-use crate::{
-    diagnose::{AFTER_A_WAIT, ON_HTTP, ON_STDIO},
-    support::{REPOSITORY, Ran, User, fixture, mistakes},
-};
+use crate::support::{REPOSITORY, Ran, User, fixture, forms, mistakes};
+
+/// In the order of the page.
+const CATALOGUE: [&[Mistake]; 6] = [
+    ANY_SERVER,
+    IN_RESULTS,
+    IN_REFUSALS,
+    FOR_HOSTS,
+    IN_LESSONS,
+    IN_COMPILING,
+];
 
 /// No variant can show it, since a variant cannot change its dependencies.
 const TWO_VERSIONS: &str = "schemars-version";
@@ -138,8 +147,16 @@ fn two_versions_of_schemars_are_named_from_the_compilers_error() {
 
 #[test]
 fn every_mistake_is_proved_by_a_program_that_makes_it() {
-    let forms = ON_STDIO.iter().chain(AFTER_A_WAIT).chain(ON_HTTP);
+    let forms = [
+        forms::ON_STDIO,
+        forms::IN_CONTENT,
+        forms::AFTER_A_WAIT,
+        forms::ON_HTTP,
+        forms::WITH_A_TOKEN,
+    ];
     let mut proved: Vec<_> = forms
+        .into_iter()
+        .flatten()
         .map(|(_, finding)| finding.split_once(' ').unwrap().1.to_owned())
         .collect();
     proved.push(TWO_VERSIONS.to_owned());
@@ -150,13 +167,15 @@ fn every_mistake_is_proved_by_a_program_that_makes_it() {
             .flatten()
             .flat_map(|case| case.finding),
     );
+    // In diagnose/in_repl.rs.
+    proved.push("output-mismatch".to_owned());
     // In explanations.rs.
     proved.extend(["uncaught-exception", "missing-prompt-handler"].map(String::from));
     for lesson in &Course::open(None).unwrap().lessons {
         let wrong = lesson.variants().unwrap().0.wrong;
         proved.extend(wrong.into_iter().filter_map(|variant| variant.finding));
     }
-    for mistake in ANY_SERVER.iter().chain(IN_LESSONS).chain(IN_COMPILING) {
+    for mistake in CATALOGUE.into_iter().flatten() {
         assert!(proved.iter().any(|id| id == mistake.id), "{}", mistake.id);
     }
 }
@@ -166,11 +185,7 @@ fn the_page_of_findings_says_what_the_code_says() {
     let page = fs::read_to_string(Path::new(REPOSITORY).join("docs/findings.md")).unwrap();
     let flowed = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
     let sections: Vec<_> = page.split("\n### ").skip(1).map(flowed).collect();
-    let mistakes: Vec<&Mistake> = ANY_SERVER
-        .iter()
-        .chain(IN_LESSONS)
-        .chain(IN_COMPILING)
-        .collect();
+    let mistakes: Vec<&Mistake> = CATALOGUE.into_iter().flatten().collect();
     assert_eq!(sections.len(), mistakes.len());
     for (section, mistake) in sections.iter().zip(mistakes) {
         let severity = match mistake.severity {

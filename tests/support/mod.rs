@@ -4,6 +4,7 @@
 
 pub mod class;
 pub mod course;
+pub mod forms;
 pub mod mistakes;
 pub mod terminal;
 pub mod tiny;

@@ -9,8 +9,8 @@ use super::Exit;
 use crate::{
     client::{Target, Timeouts},
     course::script::Seconds,
-    diagnosis::{Audience, Diagnosis, Severity, Support, Survey, probe},
-    protocol::Fault,
+    diagnosis::{Audience, Diagnosis, Severity, Support, Survey, probe, quoted},
+    protocol::{Era, Fault},
     ui::{self, BuildProgress},
 };
 
@@ -45,11 +45,11 @@ pub async fn run(args: DiagnoseArgs) -> Result<Exit> {
         Target::Stdio(launch) => Some(launch),
         Target::Http(_) => None,
     });
-    for finding in &mut diagnosis.findings {
+    for finding in diagnosis.findings.iter_mut().chain(&mut diagnosis.notes) {
         *finding = finding.clone().addressed_to(audience);
     }
     let errors = diagnosis.count(Severity::Error);
-    if diagnosis.spoken().is_empty() && errors == 0 {
+    if diagnosis.spoken().is_empty() && errors == 0 && diagnosis.sign_in.is_none() {
         return Err(anyhow!(obstacle(&survey, &diagnosis)));
     }
     if args.json {
@@ -57,11 +57,28 @@ pub async fn run(args: DiagnoseArgs) -> Result<Exit> {
     } else {
         ui::print(&view::diagnosis(&diagnosis))
     }
-    Ok(Exit::passed(errors == 0))
+    Ok(if errors == 0 && !diagnosis.gaps.is_empty() {
+        Exit::Incomplete
+    } else {
+        Exit::passed(errors == 0)
+    })
 }
 
 /// Why there was no server to judge, and what to try.
 fn obstacle(survey: &Survey, diagnosis: &Diagnosis) -> String {
+    if survey.is_http_sse {
+        return "the server has the HTTP+SSE transport of revision 2024-11-05, which workbook does not speak\n\
+            Streamable HTTP has replaced it. If the server has that too, it is often at /mcp. If not, \
+            diagnose it on stdio.".to_owned();
+    }
+    if let Some(later) = survey.later_revisions() {
+        return format!(
+            "the server supports only {}, and the latest revision that workbook speaks is {}\n\
+             Update workbook, or have the server support that revision too.",
+            quoted(&later.join(", ")),
+            Era::Modern.version()
+        );
+    }
     let known = survey.openings().find_map(|(opening, fault)| {
         Some(match (fault, opening.status()) {
             (Some(Fault::Unreachable(cause)), _) => format!(
@@ -72,6 +89,13 @@ fn obstacle(survey: &Survey, diagnosis: &Diagnosis) -> String {
                 "the server answered {status}: it wants credentials, or refused those that it got\n\
                  Give a token with --header \"Authorization: Bearer TOKEN\"."
             ),
+            (_, Some(429)) => {
+                "the server answered 429: it limits how often it is asked\nTry again later."
+                    .to_owned()
+            }
+            (Some(fault), _) if fault.is_oversized() => {
+                format!("the server's first reply cannot be read. {fault}")
+            }
             (_, Some(status @ 300..=399)) => format!(
                 "the server answered {status}, a redirect to {}\n\
                  Redirects are not followed, since one could take a token to another host. \

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     client::Pages,
-    diagnosis::quoted,
+    diagnosis::{Finding, Severity, catalogue::HEADER_ANNOTATION, once_each, quoted, rules},
     protocol::{
         Era, List, Message, param_headers,
         size::{MB, cut_to},
@@ -22,8 +22,29 @@ use crate::{
 const SHOWN_PAGES: usize = 2;
 
 impl ReplSession<'_> {
+    pub(super) async fn show_list(&mut self, list: List) {
+        let mut findings = self.list(list, Visibility::Shown).await;
+        // Each tool that is left out has been named already.
+        findings.retain(|one| !one.is(&HEADER_ANNOTATION) || self.rejected.is_empty());
+        let (errors, advice): (Vec<_>, Vec<_>) = findings
+            .into_iter()
+            .partition(|one| one.severity == Severity::Error);
+        if let Some(Some(entries)) = self.lists.get(&list) {
+            self.screen
+                .show(&view::listing(list, entries, errors.is_empty()));
+        }
+        self.show_findings(errors);
+        if !advice.is_empty() {
+            let ids: Vec<_> = advice.iter().map(|one| one.id).collect();
+            self.screen
+                .aside(&format!("There is advice on some: {}.", ids.join(", ")));
+        }
+    }
+
     /// Follows a list to its end or to the bound. It stays `None` if not even its first page comes.
-    pub(super) async fn list(&mut self, list: List, wire: Visibility) {
+    /// Only a list that is shown is judged.
+    pub(super) async fn list(&mut self, list: List, wire: Visibility) -> Vec<Finding> {
+        let mut findings = Vec::new();
         // In place before the wait, so that a list that hangs is not asked for again after Ctrl-C.
         self.lists.insert(list, None);
         self.make_room();
@@ -41,6 +62,9 @@ impl ReplSession<'_> {
                     .is_some()
                     .then_some("The rest was not read.".to_owned());
             };
+            if wire == Visibility::Shown && exchange.result().is_some() {
+                findings = once_each(findings.into_iter().chain(self.judge(&exchange)));
+            }
             let Some(page) = exchange
                 .reply
                 .as_mut()
@@ -72,9 +96,11 @@ impl ReplSession<'_> {
             problem.inspect(|problem| self.screen.show(&view::failure(problem)));
         }
         if let (List::Tools, Some(tools)) = (list, &mut entries) {
+            findings.extend(rules::of_whole_list(&*tools, self.era()));
             self.reject_flawed(tools, wire);
         }
         self.lists.insert(list, entries);
+        once_each(findings)
     }
 
     pub(super) fn known(&self, list: List) -> &[Value] {
@@ -111,9 +137,14 @@ impl ReplSession<'_> {
         for list in lists {
             self.list(*list, Visibility::Hidden).await;
             if let Some(entry) = list.find(name, self.known(*list)) {
+                let findings = match list {
+                    List::Tools => rules::of_tool(entry, self.said().revision(self.era())),
+                    _ => Vec::new(),
+                };
                 let mut entry = cut_to(entry, MB);
                 self.screen.secrets.hide_in_json(&mut entry);
                 self.screen.show(&view::entry(*list, &entry));
+                self.show_findings(once_each(findings));
                 return Ok(());
             }
         }

@@ -10,7 +10,8 @@ use super::{
 };
 use crate::{
     client::{Client, opening},
-    protocol::{Era, Exchange, Fault, Message, size::MB},
+    diagnosis::{Finding, Severity, once_each, rules, transcript::tool_called},
+    protocol::{Era, Exchange, Fault, List, Message, size::MB},
 };
 
 /// How long a server gets to leave by itself, or to forget a session.
@@ -20,7 +21,7 @@ impl ReplSession<'_> {
     /// Connects anew, and shows the server introducing itself.
     pub async fn open(&mut self) -> Result<()> {
         self.lists.clear();
-        self.questions = None;
+        (self.questions, self.introduction) = (None, None);
         self.reconnect().await?;
         if self.era == Some(Era::Legacy) || self.client.is_none() {
             return Ok(());
@@ -100,11 +101,34 @@ impl ReplSession<'_> {
         opening::agreed_version(&first).is_some()
     }
 
-    /// Says what a reply means, and what to do about a refusal.
+    /// The rules that a reply breaks.
+    pub(super) fn judge(&self, exchange: &Exchange) -> Vec<Finding> {
+        let tool =
+            tool_called(exchange).and_then(|name| List::Tools.find(name, self.known(List::Tools)));
+        let output = tool.and_then(|tool| rules::output(exchange, tool));
+        once_each(
+            rules::findings(exchange, &self.said())
+                .into_iter()
+                .chain(output),
+        )
+    }
+
+    pub(super) fn show_findings(&self, mut findings: Vec<Finding>) {
+        findings
+            .iter_mut()
+            .for_each(|one| one.hide(&self.screen.secrets));
+        self.screen
+            .show(&view::findings(&findings, self.server.audience()));
+    }
+
+    /// Says what a reply means, what is wrong with it, and what to do about a refusal.
     pub(super) fn show_outcome(&self, exchange: &Exchange) {
-        let mut record = exchange.cut_to(MB);
+        let (mut record, mut findings) = (exchange.cut_to(MB), self.judge(exchange));
+        findings.retain(|one| one.severity == Severity::Error);
         self.screen.secrets.hide_in_exchange(&mut record);
-        self.screen.show(&view::outcome(&record));
+        self.screen
+            .show(&view::outcome(&record, findings.is_empty()));
+        self.show_findings(findings);
         if exchange.status() == Some(401) {
             self.screen
                 .aside("To send a token, type `header Authorization: Bearer TOKEN`.");

@@ -1,6 +1,10 @@
 //! Sends, waits, and shows the wire as it happens.
 
-use std::{collections::HashMap, future::pending, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    future::pending,
+    time::Duration,
+};
 
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -8,8 +12,12 @@ use tokio::time::{Instant, sleep, timeout_at};
 use super::{questions::Questions, screen::ReplOutput, server::ReplServer, view};
 use crate::{
     client::{Client, Timeouts},
+    diagnosis::{rules, transcript::Transcript},
     program::Log,
-    protocol::{Era, Exchange, Fault, HttpRequest, List, Message, size::weight},
+    protocol::{
+        Era, Exchange, Fault, HttpRequest, List, Message,
+        size::{MB, weight},
+    },
     wire::{Endpoint, Ticket},
 };
 
@@ -35,8 +43,8 @@ pub struct ReplSession<'a> {
     pub(super) lists: HashMap<List, Option<Vec<Value>>>,
     /// The tools that are left out of the list, each with the reason.
     pub(super) rejected: HashMap<String, String>,
-    /// Whether the server has declared `completions`.
-    pub(super) server_completes: bool,
+    /// The exchange in which the server declared its revision and capabilities.
+    pub(super) introduction: Option<Exchange>,
     pub(super) questions: Option<Questions>,
     pub(super) last: Option<LastExchange>,
     pub(super) awaited: Option<Ticket>,
@@ -69,6 +77,8 @@ pub struct ShownCounts {
     notifications: usize,
     pub faults: usize,
     pub is_noise_explained: bool,
+    /// The mistakes that notifications have made.
+    explained: HashSet<&'static str>,
 }
 
 pub enum Event {
@@ -99,6 +109,11 @@ impl<'a> ReplSession<'a> {
             era,
             ..Self::default()
         }
+    }
+
+    /// What the server has said about itself.
+    pub(super) fn said(&self) -> Transcript<'_> {
+        Transcript(self.introduction.iter().collect())
     }
 
     pub fn era(&self) -> Era {
@@ -134,13 +149,19 @@ impl<'a> ReplSession<'a> {
             self.watch(ticket, wire);
         }
         (self.awaited, self.fault) = (Some(ticket), None);
-        let exchange = self.wait(ticket, limit).await;
+        let mut exchange = self.wait(ticket, limit).await;
         self.awaited = None;
-        if let Some(first) = &exchange
-            && let (Some("server/discover" | "initialize"), Some(result)) =
-                (first.method(), first.result())
-        {
-            self.server_completes = result["capabilities"]["completions"].is_object();
+        if let Some(exchange) = &mut exchange {
+            // The rules have to see a header of the user's own that replaced one of ours.
+            self.server
+                .endpoint
+                .iter()
+                .for_each(|endpoint| endpoint.show_headers_in(exchange));
+            if matches!(exchange.method(), Some("server/discover" | "initialize"))
+                && exchange.result().is_some()
+            {
+                self.introduction = Some(exchange.cut_to(MB));
+            }
         }
         self.has_failed |= exchange.is_none() && wire != Visibility::Hidden;
         // What it printed before it replied is then in the log.
@@ -261,7 +282,12 @@ impl<'a> ReplSession<'a> {
                     .show(&view::response(&client.record(watched.ticket)));
             }
         }
-        for notification in client.take_notifications() {
+        let notifications = client.take_notifications();
+        let request = self
+            .awaited
+            .map_or(&Value::Null, |ticket| &client[ticket].request);
+        let (era, said) = (client.era, Transcript(self.introduction.iter().collect()));
+        for notification in notifications {
             let method = notification["method"].as_str().unwrap_or_default();
             if method.ends_with("list_changed") {
                 self.lists.clear();
@@ -269,6 +295,10 @@ impl<'a> ReplSession<'a> {
             self.tally.notifications += 1;
             if self.tally.notifications <= SHOWN_NOTIFICATIONS {
                 self.screen.show(&view::server_message(&notification));
+                let mut findings = rules::of_notification(&notification, request, era, &said);
+                findings.retain(|one| self.tally.explained.insert(one.id));
+                self.screen
+                    .show(&view::findings(&findings, self.server.audience()));
             } else if self.tally.notifications == SHOWN_NOTIFICATIONS + 1 {
                 self.screen
                     .aside("Further notifications are not shown until the next command.");

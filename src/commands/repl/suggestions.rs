@@ -34,7 +34,7 @@ impl ReplSession<'_> {
         let mut completion = complete::complete(line, &lists, &form.unwrap_or_default());
         let (before, partial) = line.split_at(completion.start);
         let suggested = match before.trim_start().split_once(' ') {
-            _ if !self.server_completes => None,
+            _ if self.said().declares(self.era(), "completions") != Some(true) => None,
             Some(("get", rest)) => self.prompt_values(rest, partial).await,
             Some(("read", _)) => Some(self.template_values(partial).await),
             _ => None,

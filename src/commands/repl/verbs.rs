@@ -13,6 +13,7 @@ use super::{
     words::Pairs,
 };
 use crate::{
+    diagnosis::transcript::{is_success, tool_called},
     protocol::{CLIENT_CAPABILITIES_KEY, Era, List, Message, param_headers},
     ui,
 };
@@ -25,10 +26,7 @@ impl ReplSession<'_> {
             ReplCommand::List(lists) => {
                 for list in lists {
                     self.reconnect().await?;
-                    self.list(*list, Visibility::Shown).await;
-                    if let Some(Some(entries)) = self.lists.get(list) {
-                        self.screen.show(&view::listing(*list, entries));
-                    }
+                    self.show_list(*list).await;
                 }
             }
             ReplCommand::Entry(lists, name) => self.show_entry(lists, &name).await?,
@@ -105,6 +103,13 @@ impl ReplSession<'_> {
         let Some(exchange) = self.ask(&message, wire).await else {
             return Ok(());
         };
+        // Only the list has the output schema that the result must fit.
+        if tool_called(&exchange).is_some()
+            && is_success(&exchange)
+            && !self.lists.contains_key(&List::Tools)
+        {
+            self.list(List::Tools, Visibility::Hidden).await;
+        }
         self.show_outcome(&exchange);
         let result = exchange.result();
         if let Some(questions) = result.and_then(|got| Questions::of(message, got)) {

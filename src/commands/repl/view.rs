@@ -9,9 +9,10 @@ use super::{
 };
 use crate::{
     client::answer_to,
-    diagnosis::{Finding, shortened},
+    diagnosis::{Audience, Finding, shortened},
     protocol::{Exchange, Fault, List, as_text, items, schema::types, single_spaced},
     ui::{
+        findings::finding,
         style, text,
         transcript::{self, Detail},
     },
@@ -128,8 +129,13 @@ pub fn fault(fault: &Fault, finding: Option<&Finding>) -> String {
     failure(&fault.to_string()) + &fix.unwrap_or_default()
 }
 
+pub fn findings(findings: &[Finding], audience: Audience) -> String {
+    let one = |one: &Finding| finding(&one.clone().addressed_to(audience), text::width());
+    findings.iter().map(one).collect()
+}
+
 /// A reply as a user or a model would get it. Nothing, if the wire says all there is.
-pub fn outcome(exchange: &Exchange) -> String {
+pub fn outcome(exchange: &Exchange, is_valid: bool) -> String {
     if let (Some(code), Some(reply)) = (exchange.error_code(), &exchange.reply) {
         let message = as_text(&reply["error"]["message"]);
         return verdict(false, &format!("Protocol error {code}: {message}"));
@@ -157,13 +163,13 @@ pub fn outcome(exchange: &Exchange) -> String {
     match said.join("\n") {
         said if result["isError"] == true => verdict(false, &format!("Tool error: {said}")),
         said if said.is_empty() => said,
-        said => verdict(true, &said),
+        said => verdict(is_valid, &said),
     }
 }
 
 /// A line for each entry.
-pub fn listing(list: List, entries: &[Value]) -> String {
-    let mut shown = verdict(true, &text::count(entries.len(), list.noun()));
+pub fn listing(list: List, entries: &[Value], is_valid: bool) -> String {
+    let mut shown = verdict(is_valid, &text::count(entries.len(), list.noun()));
     let width = text::terminal_width();
     for entry in entries.iter().take(LISTED_ENTRIES) {
         let name = one_line(list.name(entry).unwrap_or("(no name)"));

@@ -196,8 +196,8 @@ mistakes! { ANY_SERVER:
         spec: Both("server/tools#tool-names"),
     }
     SCHEMA_PORTABILITY "schema-portability" Advice {
-        why: "It is valid JSON Schema, but some hosts and model APIs take only a subset, and \
-            drop the tool or warn about it.",
+        why: "It is valid JSON Schema, but Gemini's API refuses `$ref` and a list of types, and \
+            hosts that validate with Ajv warn about each format that it does not know.",
         fix: "Write each type in place with no `$ref`, give an optional argument a default in \
             place of `null`, and leave `format` off integers.",
         spec: Both("basic/index#json-schema-usage"),

@@ -47,6 +47,10 @@ fn legacy(
             request.result(introduction(version)),
         )
             .into_response(),
+        "DELETE" => StatusCode::METHOD_NOT_ALLOWED.into_response(),
+        _ if request.header("mcp-protocol-version") != Some(version) => {
+            StatusCode::BAD_REQUEST.into_response()
+        }
         _ if request.header("origin").is_some() => StatusCode::FORBIDDEN.into_response(),
         _ => answer(request).unwrap_or_else(|| request.answer_plainly()),
     })
@@ -135,7 +139,7 @@ fn an_event_of_another_type_is_not_a_message() {
 
 #[test]
 fn a_batch_is_read_in_the_one_revision_that_has_them() {
-    let log = json!({ "jsonrpc": "2.0", "method": "notifications/message", "params": { "level": "info", "data": 1 } });
+    let log = json!({ "jsonrpc": "2.0", "method": "notifications/resources/list_changed" });
     let batching = |version| {
         let log = log.clone();
         legacy(version, move |request| {
@@ -143,7 +147,7 @@ fn a_batch_is_read_in_the_one_revision_that_has_them() {
             (request.what == "tools/list").then(|| Json([&log, &reply]).into_response())
         })
     };
-    every_command_finds_the_tool(&batching("2025-03-26")).says("notifications/message");
+    every_command_finds_the_tool(&batching("2025-03-26")).says("resources/list_changed");
     piped(
         &User::new(),
         &["--url", &batching("2025-06-18").url],
