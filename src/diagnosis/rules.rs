@@ -62,7 +62,7 @@ pub fn of_tool(tool: &Value, revision: &str) -> Vec<Finding> {
     rules.iter().flat_map(|rule| rule(tool, revision)).collect()
 }
 
-/// `request` is the one that was under way.
+/// For a notification, or a legacy server's own request. `request` is the one that was under way.
 pub fn of_notification(
     notification: &Value,
     request: &Value,
@@ -70,6 +70,15 @@ pub fn of_notification(
     transcript: &Transcript,
 ) -> Vec<Finding> {
     let mut findings = shapes::of_notification(notification, transcript.revision(era));
+    // Our handshake declares no capability.
+    let needs_capability = ["roots/list", "sampling/createMessage", "elicitation/create"];
+    if let Some(method) = needs_capability
+        .iter()
+        .find(|one| notification["method"] == **one)
+    {
+        let seen = format!("The server sent `{method}` to a client that has not declared it.");
+        findings.push(UNINVITED_REQUEST.seen(era, seen));
+    }
     if notification["method"] == "notifications/message" {
         let has_level = request["params"]["_meta"].get(LOG_LEVEL_KEY).is_some();
         let why = match transcript.declares(era, "logging") {

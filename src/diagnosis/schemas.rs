@@ -89,8 +89,7 @@ fn invalid(tool: &Value, key: &str, revision: &str) -> Vec<Flaw> {
         let error = innermost(&error);
         // A format is only recommended, and `unloadable` looks at patterns.
         let is_binding = !matches!(error.kind(), ValidationErrorKind::Format { .. });
-        let mut path = vec![key.to_owned()];
-        path.extend(keys_of(error));
+        let mut path = [vec![key.to_owned()], keys_of(error)].concat();
         if !is_binding || !named.insert(path.clone()) {
             return None;
         }

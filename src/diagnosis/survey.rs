@@ -21,6 +21,8 @@ pub struct Survey {
     pub(super) made_up_version: Option<ProbeRecord>,
     pub(super) access: Option<AccessVerdict>,
     pub(super) lacks_discovery: bool,
+    /// It takes a made-up modern version, but not in a connection's first request.
+    pub(super) checks_first_version: bool,
     /// It has only the transport of 2024-11-05.
     pub is_http_sse: bool,
 }
@@ -91,6 +93,12 @@ impl Survey {
                 findings.extend(conversation.findings.iter().cloned());
             }
             gaps.extend(conversation.unexamined());
+        }
+        // The official TypeScript SDK does this on stdio, and no host changes its version midway.
+        let is_late = |one: &&mut Finding| one.is(&VERSION_ECHO) && self.checks_first_version;
+        for late in findings.iter_mut().filter(is_late) {
+            late.message += " Only a connection's first request has its version checked.";
+            (late.severity, late.is_minor) = (Severity::Advice, true);
         }
         findings.extend(self.refused_opening());
         if let Some(handshake) = &self.made_up_version {

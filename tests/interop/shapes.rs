@@ -19,12 +19,20 @@ const REVISIONS: [&str; 4] = ["2025-03-26", "2025-06-18", "2025-11-25", "2026-07
 /// A valid result with every field that we know, its method, and its name in the schema.
 fn samples(era: Era) -> Vec<(&'static str, &'static str, Value)> {
     let icons = json!([{ "src": "https://example.com/a.png", "mimeType": "image/png", "sizes": ["any"], "theme": "dark" }]);
-    let notes = json!({ "audience": ["user"], "priority": 0.5, "lastModified": "2026-01-31T09:30:00Z" });
+    let notes =
+        json!({ "audience": ["user"], "priority": 0.5, "lastModified": "2026-01-31T09:30:00Z" });
     let with = |mut base: Value, more: Value| {
-        base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        base.as_object_mut()
+            .unwrap()
+            .extend(more.as_object().unwrap().clone());
         base
     };
-    let named = |more| with(json!({ "name": "a", "title": "A", "description": "A", "icons": icons }), more);
+    let named = |more| {
+        with(
+            json!({ "name": "a", "title": "A", "description": "A", "icons": icons }),
+            more,
+        )
+    };
     let block = |more| with(json!({ "annotations": notes, "_meta": {} }), more);
     let info = named(json!({ "version": "1", "websiteUrl": "https://example.com" }));
     let capabilities = json!({
@@ -34,11 +42,20 @@ fn samples(era: Era) -> Vec<(&'static str, &'static str, Value)> {
     });
     let schema = json!({ "$schema": "https://json-schema.org/draft/2020-12/schema", "type": "object", "properties": { "a": {} }, "required": ["a"] });
     let hints = json!({ "title": "A", "readOnlyHint": true, "destructiveHint": true, "idempotentHint": true, "openWorldHint": true });
-    let tool = named(json!({ "inputSchema": schema, "outputSchema": schema, "annotations": hints, "execution": { "taskSupport": "optional" }, "_meta": {} }));
-    let resource = block(named(json!({ "uri": "a:b", "mimeType": "text/plain", "size": 1 })));
-    let template = block(named(json!({ "uriTemplate": "a:{b}", "mimeType": "text/plain" })));
-    let prompt = named(json!({ "arguments": [{ "name": "a", "title": "A", "description": "A", "required": true }], "_meta": {} }));
-    let contents = |key: &str| json!({ "uri": "a:b", "mimeType": "text/plain", key: "AAAA", "_meta": {} });
+    let tool = named(
+        json!({ "inputSchema": schema, "outputSchema": schema, "annotations": hints, "execution": { "taskSupport": "optional" }, "_meta": {} }),
+    );
+    let resource = block(named(
+        json!({ "uri": "a:b", "mimeType": "text/plain", "size": 1 }),
+    ));
+    let template = block(named(
+        json!({ "uriTemplate": "a:{b}", "mimeType": "text/plain" }),
+    ));
+    let prompt = named(
+        json!({ "arguments": [{ "name": "a", "title": "A", "description": "A", "required": true }], "_meta": {} }),
+    );
+    let contents =
+        |key: &str| json!({ "uri": "a:b", "mimeType": "text/plain", key: "AAAA", "_meta": {} });
     let text = block(json!({ "type": "text", "text": "a" }));
     let media = |kind| block(json!({ "type": kind, "data": "AAAA", "mimeType": "a/b" }));
     let embedded = block(json!({ "type": "resource", "resource": contents("text") }));
@@ -46,14 +63,38 @@ fn samples(era: Era) -> Vec<(&'static str, &'static str, Value)> {
     let page = |key: &str, entry| json!({ key: [entry], "nextCursor": "a" });
     let mut samples = vec![
         ("tools/list", "ListToolsResult", page("tools", tool)),
-        ("resources/list", "ListResourcesResult", page("resources", resource)),
-        ("resources/templates/list", "ListResourceTemplatesResult", page("resourceTemplates", template)),
+        (
+            "resources/list",
+            "ListResourcesResult",
+            page("resources", resource),
+        ),
+        (
+            "resources/templates/list",
+            "ListResourceTemplatesResult",
+            page("resourceTemplates", template),
+        ),
         ("prompts/list", "ListPromptsResult", page("prompts", prompt)),
-        ("resources/read", "ReadResourceResult", json!({ "contents": [contents("text"), contents("blob")] })),
-        ("tools/call", "CallToolResult", json!({ "content": [text, media("image"), media("audio"), embedded], "isError": false, "structuredContent": {} })),
+        (
+            "resources/read",
+            "ReadResourceResult",
+            json!({ "contents": [contents("text"), contents("blob")] }),
+        ),
+        (
+            "tools/call",
+            "CallToolResult",
+            json!({ "content": [text, media("image"), media("audio"), embedded], "isError": false, "structuredContent": {} }),
+        ),
         ("tools/call", "CallToolResult", json!({ "content": [link] })),
-        ("prompts/get", "GetPromptResult", json!({ "description": "A", "messages": [{ "role": "user", "content": text }] })),
-        ("completion/complete", "CompleteResult", json!({ "completion": { "values": ["a"], "total": 1, "hasMore": false } })),
+        (
+            "prompts/get",
+            "GetPromptResult",
+            json!({ "description": "A", "messages": [{ "role": "user", "content": text }] }),
+        ),
+        (
+            "completion/complete",
+            "CompleteResult",
+            json!({ "completion": { "values": ["a"], "total": 1, "hasMore": false } }),
+        ),
     ];
     let opening = json!({ "capabilities": capabilities, "instructions": "A" });
     let common = if era == Era::Legacy {
@@ -64,11 +105,14 @@ fn samples(era: Era) -> Vec<(&'static str, &'static str, Value)> {
         let own = json!({ "supportedVersions": [era.version()] });
         samples.push(("server/discover", "DiscoverResult", with(opening, own)));
         let ask = |params| json!({ "method": "elicitation/create", "params": params });
-        let form = ask(json!({ "mode": "form", "message": "A", "requestedSchema": { "type": "object", "properties": {}, "required": [] } }));
+        let form = ask(
+            json!({ "mode": "form", "message": "A", "requestedSchema": { "type": "object", "properties": {}, "required": [] } }),
+        );
         let visit = ask(json!({ "mode": "url", "message": "A", "url": "https://example.com" }));
         let sample = json!({ "method": "sampling/createMessage", "params": { "messages": [], "maxTokens": 1 } });
         let asks = json!({ "form": form, "visit": visit, "sample": sample, "roots": { "method": "roots/list" } });
-        let asking = json!({ "resultType": "input_required", "inputRequests": asks, "requestState": "a" });
+        let asking =
+            json!({ "resultType": "input_required", "inputRequests": asks, "requestState": "a" });
         samples.push(("tools/call", "InputRequiredResult", asking));
         json!({ "resultType": "complete", "ttlMs": 0, "cacheScope": "public", "_meta": { "io.modelcontextprotocol/serverInfo": info } })
     };
@@ -79,14 +123,30 @@ fn samples(era: Era) -> Vec<(&'static str, &'static str, Value)> {
 /// The value with each part in turn removed, and replaced by one of each other type.
 fn mutations(value: &Value) -> Vec<(String, Value)> {
     let parts: Vec<(String, &Value)> = match value {
-        Value::Object(fields) => fields.iter().map(|(key, part)| (key.clone(), part)).collect(),
-        Value::Array(items) => items.iter().enumerate().map(|(index, part)| (index.to_string(), part)).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, part)| (key.clone(), part))
+            .collect(),
+        Value::Array(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, part)| (index.to_string(), part))
+            .collect(),
         _ => Vec::new(),
     };
     let mut all = Vec::new();
     for (key, part) in parts {
-        let others = [Value::Null, json!(true), json!(7), json!("a"), json!([]), json!({})];
-        let others = others.into_iter().filter(|other| std::mem::discriminant(other) != std::mem::discriminant(part));
+        let others = [
+            Value::Null,
+            json!(true),
+            json!(7),
+            json!("a"),
+            json!([]),
+            json!({}),
+        ];
+        let others = others
+            .into_iter()
+            .filter(|other| std::mem::discriminant(other) != std::mem::discriminant(part));
         let retyped = others.map(|other| (format!(" = {other}"), other));
         for (change, new) in retyped.chain(mutations(part)) {
             let mut copy = value.clone();
@@ -97,7 +157,11 @@ fn mutations(value: &Value) -> Vec<(String, Value)> {
             all.push((format!("/{key}{change}"), copy));
         }
         let mut copy = value.clone();
-        if copy.as_object_mut().and_then(|fields| fields.remove(&key)).is_some() {
+        if copy
+            .as_object_mut()
+            .and_then(|fields| fields.remove(&key))
+            .is_some()
+        {
             all.push((format!("/{key} removed"), copy));
         }
     }
@@ -107,9 +171,16 @@ fn mutations(value: &Value) -> Vec<(String, Value)> {
 fn official(revision: &str, name: &str) -> jsonschema::Validator {
     let file = fs::read(schemas().join(revision).join("schema.json")).unwrap();
     let mut schema: Value = serde_json::from_slice(&file).unwrap();
-    let folder = if schema["$defs"].is_object() { "$defs" } else { "definitions" };
+    let folder = if schema["$defs"].is_object() {
+        "$defs"
+    } else {
+        "definitions"
+    };
     schema["$ref"] = format!("#/{folder}/{name}").into();
-    jsonschema::options().should_validate_formats(false).build(&schema).unwrap()
+    jsonschema::options()
+        .should_validate_formats(false)
+        .build(&schema)
+        .unwrap()
 }
 
 fn gets_an_error(era: Era, method: &str, result: &Value) -> bool {
@@ -142,7 +213,11 @@ fn our_shapes_agree_with_the_official_schemas() {
         }
     }
     println!("{count} changed results");
-    assert!(count > 4000 && differences.is_empty(), "{}", differences.join("\n"));
+    assert!(
+        count > 4000 && differences.is_empty(),
+        "{}",
+        differences.join("\n")
+    );
 }
 
 /// Why the TypeScript client rejects each, if it does.
@@ -150,7 +225,8 @@ async fn rejections(servers: &[Value]) -> Vec<Option<String>> {
     let user = User::new();
     user.write("servers.json", serde_json::to_vec(servers).unwrap());
     let judge = with_args(peers::node("judge.cjs"), ["servers.json"]);
-    let verdicts: Vec<_> = serde_json::from_value(peers::run(&user, judge).await.exits(0).json()).unwrap();
+    let verdicts: Vec<_> =
+        serde_json::from_value(peers::run(&user, judge).await.exits(0).json()).unwrap();
     assert_eq!(verdicts.len(), servers.len());
     verdicts
 }
@@ -160,19 +236,36 @@ async fn every_result_that_the_typescript_client_rejects_gets_an_error() {
     let (mut servers, mut ours) = (Vec::new(), Vec::new());
     for era in [Era::Modern, Era::Legacy] {
         // The client would go on to answer the questions.
-        for (method, _, sample) in samples(era).into_iter().filter(|one| one.1 != "InputRequiredResult") {
-            for (change, result) in [(String::new(), sample.clone())].into_iter().chain(mutations(&sample)) {
-                ours.push((format!("{era} {method} {change}"), gets_an_error(era, method, &result)));
+        for (method, _, sample) in samples(era)
+            .into_iter()
+            .filter(|one| one.1 != "InputRequiredResult")
+        {
+            for (change, result) in [(String::new(), sample.clone())]
+                .into_iter()
+                .chain(mutations(&sample))
+            {
+                ours.push((
+                    format!("{era} {method} {change}"),
+                    gets_an_error(era, method, &result),
+                ));
                 servers.push(json!({ "era": era, "method": method, "result": result }));
             }
         }
     }
     let judged = ours.iter().zip(rejections(&servers).await);
-    let rejected: Vec<_> = judged.filter_map(|(ours, why)| Some((ours, why?))).collect();
+    let rejected: Vec<_> = judged
+        .filter_map(|(ours, why)| Some((ours, why?)))
+        .collect();
     let missed = rejected.iter().filter(|((_, has_error), _)| !has_error);
-    let missed: Vec<_> = missed.map(|((change, _), why)| format!("{change}: {:.90?}", why.replace('\n', " "))).collect();
+    let missed: Vec<_> = missed
+        .map(|((change, _), why)| format!("{change}: {:.90?}", why.replace('\n', " ")))
+        .collect();
     println!("{} of {} rejected", rejected.len(), servers.len());
-    assert!(rejected.len() > 1000 && missed.is_empty(), "{}", missed.join("\n"));
+    assert!(
+        rejected.len() > 1000 && missed.is_empty(),
+        "{}",
+        missed.join("\n")
+    );
 }
 
 /// Put the other way round, the client takes every server in which we find no error.
@@ -185,12 +278,19 @@ async fn every_server_that_the_typescript_client_rejects_gets_an_error() {
         "error:ping=-32601",
         "error:tools/list=-32603",
     ];
-    let on_stdio = forms::ON_STDIO.iter().chain(forms::IN_CONTENT).map(|form| (form.0, false));
+    let on_stdio = forms::ON_STDIO
+        .iter()
+        .chain(forms::IN_CONTENT)
+        .map(|form| (form.0, false));
     let on_http = forms::ON_HTTP.iter().map(|form| (form.0, true));
     let known = known_to_be_rejected.map(|switches| (switches, false));
     let (user, program) = (User::new(), fixture("mistaken"));
     let (mut servers, mut running) = (Vec::new(), Vec::new());
-    for (switches, is_http) in on_stdio.chain(on_http).chain(known).chain([("", false), ("", true)]) {
+    for (switches, is_http) in on_stdio
+        .chain(on_http)
+        .chain(known)
+        .chain([("", false), ("", true)])
+    {
         let args: Vec<_> = switches.split(' ').collect();
         let mut server = json!({ "command": program, "args": args, "switches": switches });
         let mut target = [&["--", program.as_str()], &args[..]].concat();
@@ -215,7 +315,13 @@ async fn every_server_that_the_typescript_client_rejects_gets_an_error() {
         }
     }
     let judged = servers.iter().zip(rejections(&servers).await);
-    let is_known = |server: &Value| known_to_be_rejected.iter().any(|known| server["switches"] == *known);
-    let surprises: Vec<_> = judged.filter(|(server, why)| why.is_some() != is_known(server)).collect();
+    let is_known = |server: &Value| {
+        known_to_be_rejected
+            .iter()
+            .any(|known| server["switches"] == *known)
+    };
+    let surprises: Vec<_> = judged
+        .filter(|(server, why)| why.is_some() != is_known(server))
+        .collect();
     assert!(surprises.is_empty(), "{surprises:#?}");
 }

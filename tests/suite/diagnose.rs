@@ -163,6 +163,13 @@ fn a_tool_error_for_an_unknown_tool_is_only_a_note() {
 }
 
 #[test]
+fn a_version_that_is_checked_once_for_each_connection_is_only_a_note() {
+    on_stdio(&User::new(), "first-version-only", &[])
+        .exits(0)
+        .says("first request has its version checked");
+}
+
+#[test]
 fn every_tool_is_listed_once_with_the_path_into_its_schema() {
     let schema = r#"{"type":"object","properties":{"a":{"anyOf":[{"type":"array"}]}}}"#;
     let tools = ["one", "two"]

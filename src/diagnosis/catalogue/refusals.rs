@@ -69,7 +69,7 @@ mistakes! { IN_REFUSALS:
         ),
     }
     TOKEN_UNCHECKED "token-unchecked" Error {
-        why: "Anyone can make up a token, so the server is open to all.",
+        why: "Anyone can make up a token, and a host is never told that its own has expired.",
         fix: "Validate the token of every request: who issued it, that it is for this server, \
             and that it has not expired. Answer 401 to any other.",
         spec: Each("basic/authorization/index#token-handling", "basic/authorization#token-handling"),

@@ -89,6 +89,13 @@ mistakes! { IN_RESULTS:
         Modern: "Send `notifications/message` only for a request that has a log level in its \
             `_meta`.",
     }
+    UNINVITED_REQUEST "uninvited-request" Error {
+        why: "A host that has not declared the capability refuses the request, and whatever \
+            waits for the answer fails.",
+        fix: "Look at the client's `capabilities` in `initialize` first, and do without what it \
+            lacks.",
+        spec: Legacy("basic/lifecycle#operation"),
+    }
     UNACKNOWLEDGED_SUBSCRIPTION "unacknowledged-subscription" Error {
         why: "A host waits for the acknowledgment, and knows the subscription's messages by \
             their id.",

@@ -8,6 +8,7 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::{
+    catalogue::VERSION_ECHO,
     faults::is_passing_noise,
     record::{ProbeRecord, RecordedFault},
     survey::Survey,
@@ -15,7 +16,7 @@ use super::{
 };
 use crate::{
     client::{Client, Target, Timeouts, opening},
-    protocol::{Era, Exchange, Fault, Headers, List, Message},
+    protocol::{Era, Exchange, Fault, Headers, List, Message, VERSION_KEY},
     wire::Ticket,
 };
 
@@ -36,6 +37,9 @@ pub async fn survey(target: &Target, timeouts: Timeouts) -> Result<Survey> {
         survey.conversations.push(probe.finish().await);
     }
     let [modern, legacy] = [0, 1].map(|era| &survey.conversations[era]);
+    if modern.findings.iter().any(|one| one.is(&VERSION_ECHO)) {
+        survey.checks_first_version = refuses_first_version(target, timeouts).await?;
+    }
     if legacy.is_open() {
         let probe = Probe::open(target, Era::Legacy, MADE_UP_VERSION, timeouts).await?;
         survey.made_up_version = Some(probe.finish().await);
@@ -78,6 +82,19 @@ async fn is_http_sse(target: &Target, initialize: &Exchange, timeouts: Timeouts)
         .wait(ticket, "an event", is_known)
         .await
         .is_ok_and(names_endpoint))
+}
+
+/// Whether a made-up version is refused in a connection's first request, as a host would send it.
+async fn refuses_first_version(target: &Target, timeouts: Timeouts) -> Result<bool> {
+    let mut client = Client::new(target, Era::Modern, timeouts)?;
+    let first = questions::discover_with(VERSION_KEY, MADE_UP_VERSION);
+    let code = client
+        .request(&first)
+        .await
+        .ok()
+        .and_then(Exchange::error_code);
+    client.stop().await;
+    Ok(code == Some(-32022))
 }
 
 /// Whether a server that has no `server/discover` answers another request as a modern one does.

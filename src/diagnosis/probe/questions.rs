@@ -22,7 +22,7 @@ fn read(uri: &str) -> Message {
 }
 
 /// With one key of its `_meta` changed, or with `false` removed.
-fn discover_with(key: &str, value: impl Into<Value>) -> Message {
+pub fn discover_with(key: &str, value: impl Into<Value>) -> Message {
     let mut message = Message::discover();
     message
         .meta
