@@ -7,8 +7,7 @@ use serde_json::Value;
 use super::{
     Finding, Severity,
     catalogue::*,
-    challenge::Challenge,
-    quoted,
+    challenge, quoted,
     refusals::Owed,
     shortened, shown,
     transcript::{answer, subject},
@@ -76,8 +75,10 @@ impl AccessRecord {
             .findings
             .extend(self.forged.as_ref().and_then(forged_token));
         match &self.metadata {
-            MetadataLookup::Absent if let Some(header) = header => {
-                let seen = match Challenge::bearer(header) {
+            MetadataLookup::Absent
+                if let Some(header) = header.filter(|header| !challenge::is_garbled(header)) =>
+            {
+                let seen = match challenge::bearer(header) {
                     Some(_) => {
                         "The challenge has no `resource_metadata`, and neither well-known address has the document."
                     }
@@ -122,6 +123,11 @@ impl AccessRecord {
                 refusal.era,
                 "The server answered 401 with no `WWW-Authenticate` header.",
             )),
+            (_, Some(header)) if challenge::is_garbled(header) => {
+                let seen = "The challenge in `WWW-Authenticate` breaks HTTP's grammar.";
+                let fix = "Put each value in double quotes, and a comma between the parameters.";
+                Some(MISSING_CHALLENGE.seen(refusal.era, seen).with_fix(fix))
+            }
             (401 | 429, _) => None,
             (403, Some(header)) if header.contains("insufficient_scope") => None,
             _ => {

@@ -7,25 +7,25 @@ use serde_json::Value;
 
 use super::{
     Era::{Legacy, Modern},
-    shape::{Field, Misfit, Shape, Shape::*, optional, required},
+    shape::{Misfit, Shape, Shape::*, ShapeField, optional, required},
 };
 
 const OBJECT: Shape = Object(&[]);
 const TEXTS: Shape = ListOf(&Text);
 const ROLE: Shape = Word(&["user", "assistant"]);
 
-const META: Field = optional("_meta", OBJECT);
-const NAME: Field = required("name", Text);
-const TITLE: Field = optional("title", Text);
-const DESCRIPTION: Field = optional("description", Text);
-const URI: Field = required("uri", Uri);
-const MIME_TYPE: Field = optional("mimeType", Text);
-const CURSOR: Field = optional("nextCursor", Text);
-const TTL: Field = required("ttlMs", Count).only_in(Modern);
-const SCOPE: Field = required("cacheScope", Word(&["public", "private"])).only_in(Modern);
-const LIST_CHANGED: Field = optional("listChanged", Boolean);
-const DIALECT: Field = optional("$schema", Text);
-const OF_OBJECTS: Field = required("type", Word(&["object"]));
+const META: ShapeField = optional("_meta", OBJECT);
+const NAME: ShapeField = required("name", Text);
+const TITLE: ShapeField = optional("title", Text);
+const DESCRIPTION: ShapeField = optional("description", Text);
+const URI: ShapeField = required("uri", Uri);
+const MIME_TYPE: ShapeField = optional("mimeType", Text);
+const CURSOR: ShapeField = optional("nextCursor", Text);
+const TTL: ShapeField = required("ttlMs", Count).only_in(Modern);
+const SCOPE: ShapeField = required("cacheScope", Word(&["public", "private"])).only_in(Modern);
+const LIST_CHANGED: ShapeField = optional("listChanged", Boolean);
+const DIALECT: ShapeField = optional("$schema", Text);
+const OF_OBJECTS: ShapeField = required("type", Word(&["object"]));
 
 const ICON: Shape = Object(&[
     required("src", Uri),
@@ -33,9 +33,9 @@ const ICON: Shape = Object(&[
     optional("sizes", TEXTS),
     optional("theme", Word(&["light", "dark"])),
 ]);
-const ICONS: Field = optional("icons", ListOf(&ICON));
+const ICONS: ShapeField = optional("icons", ListOf(&ICON));
 
-const ANNOTATIONS: Field = optional(
+const ANNOTATIONS: ShapeField = optional(
     "annotations",
     Object(&[
         optional("audience", ListOf(&ROLE)),
@@ -69,7 +69,8 @@ const CAPABILITIES: Shape = Object(&[
     optional("completions", OBJECT),
     optional("logging", OBJECT),
     optional("experimental", MapOf(&OBJECT)),
-    optional("extensions", MapOf(&OBJECT)).only_in(Modern),
+    // Not in a legacy schema, but the official TypeScript client reads it there too.
+    optional("extensions", MapOf(&OBJECT)),
     optional("tasks", TASKS).only_in(Legacy),
 ]);
 
@@ -86,7 +87,8 @@ const TOOL_ANNOTATIONS: Shape = Object(&[
     optional("idempotentHint", Boolean),
     optional("openWorldHint", Boolean),
 ]);
-const TASK_SUPPORT: Field = optional("taskSupport", Word(&["forbidden", "optional", "required"]));
+const TASK_SUPPORT: ShapeField =
+    optional("taskSupport", Word(&["forbidden", "optional", "required"]));
 const TOOL: Shape = Object(&[
     NAME,
     TITLE,
@@ -150,7 +152,7 @@ const RESULT: Shape = Object(&[
     ),
 ]);
 
-const RESULTS: &[(&str, &[Field])] = &[
+const RESULTS: &[(&str, &[ShapeField])] = &[
     (
         "initialize",
         &[
@@ -210,7 +212,7 @@ const RESULTS: &[(&str, &[Field])] = &[
     ("completion/complete", &[required("completion", COMPLETION)]),
 ];
 
-const INPUT_REQUIRED: &[Field] = &[
+const INPUT_REQUIRED: &[ShapeField] = &[
     optional("inputRequests", MapOf(&Choice(input_request))),
     optional("requestState", Text),
 ];
@@ -227,7 +229,7 @@ const LEVEL: Shape = Word(&[
 ]);
 
 /// Their `params`.
-const NOTIFICATIONS: &[(&str, &[Field])] = &[
+const NOTIFICATIONS: &[(&str, &[ShapeField])] = &[
     (
         "notifications/progress",
         &[
@@ -300,7 +302,7 @@ fn contents(contents: &Value, _: &str) -> Shape {
 
 /// As far as its `params`. The fields of a form and the messages for a model are not looked into.
 fn input_request(request: &Value, _: &str) -> Shape {
-    const MESSAGE: Field = required("message", Text);
+    const MESSAGE: ShapeField = required("message", Text);
     const FORM_SCHEMA: Shape = Object(&[
         DIALECT,
         OF_OBJECTS,
@@ -331,7 +333,7 @@ fn input_request(request: &Value, _: &str) -> Shape {
     }
 }
 
-fn shape_in(table: &[(&str, &'static [Field])], method: &str) -> Option<Shape> {
+fn shape_in(table: &[(&str, &'static [ShapeField])], method: &str) -> Option<Shape> {
     let row = table.iter().find(|(known, _)| *known == method);
     row.map(|(_, fields)| Object(fields))
 }

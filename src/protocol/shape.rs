@@ -29,13 +29,13 @@ pub enum Shape {
     ListOf(&'static Shape),
     MapOf(&'static Shape),
     /// Other fields are always allowed.
-    Object(&'static [Field]),
+    Object(&'static [ShapeField]),
     /// One of several, chosen by the value and the revision.
     Choice(fn(&Value, &str) -> Shape),
 }
 
 #[derive(Clone, Copy)]
-pub struct Field {
+pub struct ShapeField {
     key: &'static str,
     shape: Shape,
     is_optional: bool,
@@ -43,8 +43,8 @@ pub struct Field {
     era: Option<Era>,
 }
 
-pub const fn required(key: &'static str, shape: Shape) -> Field {
-    Field {
+pub const fn required(key: &'static str, shape: Shape) -> ShapeField {
+    ShapeField {
         key,
         shape,
         is_optional: false,
@@ -52,14 +52,14 @@ pub const fn required(key: &'static str, shape: Shape) -> Field {
     }
 }
 
-pub const fn optional(key: &'static str, shape: Shape) -> Field {
-    Field {
+pub const fn optional(key: &'static str, shape: Shape) -> ShapeField {
+    ShapeField {
         is_optional: true,
         ..required(key, shape)
     }
 }
 
-impl Field {
+impl ShapeField {
     pub const fn only_in(self, era: Era) -> Self {
         Self {
             era: Some(era),

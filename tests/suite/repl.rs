@@ -225,7 +225,7 @@ fn a_broken_wire_is_shown_and_survived() {
 
 #[test]
 fn http_shows_its_headers_and_never_a_token() {
-    let server = Listening::with(&["wants-token", "repeats-token"]);
+    let server = Listening::with(&["wants-token", "any-token", "repeats-token"]);
     let commands = "header Authorization: Bearer hunter2-oolong\nprompts\ntools\nwire\ncurl\n";
     piped(&User::new(), &["--url", &server.url], commands)
         .exits(0)
@@ -242,7 +242,7 @@ fn http_shows_its_headers_and_never_a_token() {
 #[cfg(unix)]
 #[test]
 fn the_curl_command_repeats_the_request() {
-    let server = Listening::with(&["wants-token"]);
+    let server = Listening::with(&["wants-token", "any-token"]);
     let url = format!("{}?key=query-oolong", server.url);
     let args = [
         "--url",

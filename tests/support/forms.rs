@@ -196,6 +196,7 @@ pub const IN_CONTENT: &[Form] = &[
 #[rustfmt::skip]
 pub const WITH_A_TOKEN: &[Form] = &[
     ("wants-token no-challenge", "error missing-challenge"),
+    ("wants-token unquoted-challenge", "error missing-challenge"),
     ("wants-token no-metadata", "error resource-metadata"),
     ("wants-token names=/metadata", "error resource-metadata"),
     ("wants-token metadata-as-text", "error resource-metadata"),

@@ -44,6 +44,9 @@ impl ReplSession<'_> {
                 Fault::Malformed { message, .. }
                 | Fault::WrongId { reply: message, .. }
                 | Fault::AnsweredNotification { reply: message, .. } => view::received(message),
+                Fault::NotUtf8(text) if self.server.endpoint.is_some() => {
+                    view::printed("body", text)
+                }
                 _ => view::printed("stdout", &fault.evidence().unwrap_or_default()),
             });
             if !(is_noise && self.tally.is_noise_explained) {

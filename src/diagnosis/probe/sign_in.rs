@@ -8,7 +8,7 @@ use crate::{
     client::{Client, Target, Timeouts},
     diagnosis::{
         authorization::{AccessRecord, MetadataLookup, is_own_origin},
-        challenge::Challenge,
+        challenge,
         record::ProbeRecord,
     },
     protocol::{Era, Exchange, Headers, HttpResponse},
@@ -35,22 +35,20 @@ pub async fn examine(
     if refusal.status() < Some(400) {
         return Ok(None);
     }
-    let challenge = refusal
+    let header = refusal
         .response_header("www-authenticate")
-        .and_then(Challenge::bearer);
+        .unwrap_or_default();
     // Only where the opening needs a token does its success show that one was believed.
     let guards_opening = refusal.status() == Some(401)
         && matches!(refusal.method(), Some("server/discover" | "initialize"));
     let mut forged = None;
-    if guards_opening && challenge.is_some() {
+    if guards_opening && challenge::bearer(header).is_some() {
         let token = format!("Bearer workbook-made-up-{:016x}", fastrand::u64(..));
         forged = Some(open_with(endpoint, Some(token), refusal.era, timeouts).await?);
     }
-    let named = challenge
-        .as_ref()
-        .and_then(|bearer| bearer.get("resource_metadata"));
+    let named = challenge::resource_metadata(header);
     Ok(Some(AccessRecord {
-        metadata: look_up(endpoint, named, timeouts).await?,
+        metadata: look_up(endpoint, named.as_deref(), timeouts).await?,
         endpoint: endpoint.clone(),
         refusal,
         forged,
