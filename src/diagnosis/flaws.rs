@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Finding, MAX_LISTED, catalogue::Mistake, quoted, shortened, shown};
+use super::{Finding, MAX_LISTED, catalogue::Mistake, quoted, shortened};
 use crate::protocol::{Era, size::cut_to};
 
 /// Of one kind, in one tool.
@@ -71,11 +71,11 @@ pub fn of_tools(
             .map(|flaw| &*flaw.words)
             .collect();
         words.extend((flaws.len() > MAX_FLAWS).then_some("more"));
-        let seen = format!(
-            "The tool {} has {}.",
-            shown(&tool["name"]),
-            words.join(", and ")
-        );
+        let owner = match tool["name"].as_str() {
+            Some(name) => format!("The tool {}", quoted(name)),
+            None => "A tool with no name".to_owned(),
+        };
+        let seen = format!("{owner} has {}.", words.join(", and "));
         let entry = ["tools", tool["name"].as_str().unwrap_or_default()];
         let locate = |finding: Finding, flaw: &Flaw| {
             finding.at(entry

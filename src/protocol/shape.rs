@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::Era;
 
 /// No more than this are looked for in one value.
-pub const MAX_MISFITS: usize = 1001;
+const MAX_MISFITS: usize = 10_000;
 
 #[derive(Clone, Copy)]
 pub enum Shape {
