@@ -24,7 +24,7 @@ use crate::{
     wire::Ticket,
 };
 
-const POLL_INTERVAL: Duration = Duration::from_millis(25);
+pub(super) const POLL_INTERVAL: Duration = Duration::from_millis(25);
 
 /// What a step's paths can see, or why the step did not get that far.
 pub(super) type StepView = Result<Value, StepError>;
@@ -45,6 +45,7 @@ impl RunningLesson<'_> {
                 Sending::Pages => self.follow_pages(step, request).await,
                 Sending::Until(path) => self.poll(step, request, path).await,
                 Sending::Start(name) => self.start(step, request, name).await,
+                Sending::LosingReply => self.ask_twice(step, request).await,
             },
             Action::Notify(notification) => self.notify(step, notification).await,
             Action::Raw(line) => {
@@ -78,6 +79,8 @@ impl RunningLesson<'_> {
                 self.cluster.kill(number - 1).await;
                 Ok(json!({}))
             }
+            Action::Signal(signal) => self.signal(step, signal).await,
+            Action::AwaitExit(number) => self.await_exit(step, *number).await,
             Action::Restart => {
                 self.stop().await;
                 match self.transport(step) {
@@ -112,6 +115,18 @@ impl RunningLesson<'_> {
         let ticket = client.send(&message);
         let mut reply = view_when_finished(client, ticket).await?;
         reply["elapsed_ms"] = json!(sent.elapsed().as_millis());
+        Ok(reply)
+    }
+
+    /// The reply is lost only once it has come, so the server has certainly acted.
+    async fn ask_twice(&mut self, step: &Step, request: &Method) -> StepView {
+        let message = self.message(step, request);
+        let client = self.connect(step, true).await?;
+        let ticket = client.send(&message);
+        let lost = view_when_finished(client, ticket).await?;
+        client.lose_reply(ticket);
+        let mut reply = self.ask(step, request).await?;
+        reply["lost"] = lost;
         Ok(reply)
     }
 

@@ -11,6 +11,7 @@ mod folder;
 mod follow_up;
 mod hand_in;
 pub mod location;
+mod logs;
 mod model;
 mod observe;
 mod outcome;
@@ -18,6 +19,7 @@ mod play;
 mod relay;
 mod running;
 mod servers;
+mod shutdown;
 mod snapshot;
 pub mod view;
 

@@ -188,9 +188,8 @@ async fn play_step(
         view::add_handles(&mut record.view, field);
     }
 
-    if !step.logs.is_empty() {
-        running.wait_for_logs(step).await;
-        record.view["stderr"] = running.stderr().into();
+    if !step.logs.is_empty() || step.logged.is_some() {
+        running.add_logs(step, &mut record.view).await?;
     }
 
     let mut uncaptured = None;

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use futures_util::future::select_all;
 use indexmap::IndexMap;
 use tempfile::TempDir;
 
@@ -11,7 +10,6 @@ use super::{
     CourseServers, Programs, StepRecord,
     actions::{given_headers, header_changes},
     new_folder,
-    observe::contains_text,
     outcome::StepError,
 };
 use crate::{
@@ -299,21 +297,6 @@ impl<'a> RunningLesson<'a> {
         self.connections
             .retain(|key, _| key.transport == Transport::Http);
         self.started.clear();
-    }
-
-    /// Waits for the step's `logs`. If they never come, its observations say so.
-    pub async fn wait_for_logs(&self, step: &Step) {
-        let all = async {
-            for wanted in &step.logs {
-                let wanted = self.values.fill_text(wanted);
-                let found = |text: &str| contains_text(text, &wanted).then_some(());
-                select_all(self.logs.iter().map(|log| Box::pin(log.wait_for(found)))).await;
-            }
-        };
-        // A client has ended by now, and has no more to say.
-        if self.script.program != ProgramKind::Client && !self.logs.is_empty() {
-            let _ = tokio::time::timeout(self.timeouts(step).reply, all).await;
-        }
     }
 
     pub fn stderr(&self) -> String {

@@ -124,6 +124,9 @@ pub fn add_handles(view: &mut Value, field: &str) {
             add_handles(reply, field);
         }
     }
+    if let Some(lost) = view.get_mut("lost") {
+        add_handles(lost, field);
+    }
     let is_bare = |text: &&str| {
         !text.is_empty() && !text.starts_with(['{', '[']) && !text.contains(char::is_whitespace)
     };

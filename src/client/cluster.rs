@@ -1,6 +1,6 @@
 //! One or more processes of an HTTP server, behind a proxy when there are several.
 
-use std::time::Duration;
+use std::{process::ExitStatus, time::Duration};
 
 use anyhow::Result;
 use futures_util::future::try_join_all;
@@ -8,7 +8,7 @@ use reqwest::Url;
 use tokio::time::timeout;
 
 use crate::{
-    program::{Launch, Log, describe_exit},
+    program::{Launch, Log, StopSignal, describe_exit},
     wire::{HttpServer, Proxy, Routing},
 };
 
@@ -76,6 +76,21 @@ impl Cluster {
         }
         self.killed.push(replica);
         self.replicas[replica].process.stop().await;
+    }
+
+    /// As in a deploy, the replica first gets no more traffic, and is then asked to stop.
+    pub fn signal(&self, replica: usize, signal: StopSignal) -> Result<()> {
+        if let Some(proxy) = &self.proxy {
+            proxy.take_out(replica);
+        }
+        self.replicas[replica].process.signal(signal)
+    }
+
+    /// Waits for an end that is expected, and so is not taken for a crash afterwards.
+    pub async fn exit_of(&mut self, replica: usize) -> Option<ExitStatus> {
+        let status = self.replicas[replica].process.exited().await;
+        self.kill(replica).await;
+        status
     }
 
     /// Waits until a replica ends by itself, and describes how.

@@ -278,6 +278,13 @@ impl Client {
         }
     }
 
+    /// Notes that the caller goes on as if this reply had never come.
+    pub fn lose_reply(&mut self, ticket: Ticket) {
+        self.exchanges
+            .entry(ticket)
+            .and_modify(|sent| sent.is_lost = true);
+    }
+
     /// Gives up on a request, in the way that the transport and the era define.
     pub fn cancel(&mut self, ticket: Ticket) {
         if self.is_http() {

@@ -162,9 +162,19 @@ impl<'a> Lint<'a> {
         self.action(step);
         self.options(step);
         self.hints(self.script.named_hints.texts(&step.hints).err());
-        let templates = json!([step.action, step.id, step.meta, step.headers, step.env]);
+        let templates = json!([
+            step.action,
+            step.id,
+            step.meta,
+            step.headers,
+            step.env,
+            step.logged
+        ]);
         self.templates(&templates);
-        step.capture.values().for_each(|path| self.path(path));
+        step.capture
+            .values()
+            .chain(&step.logged)
+            .for_each(|path| self.path(path));
         self.started.extend(step.starts().map(String::as_str));
         for name in step.capture.keys().chain(step.starts()) {
             self.known.set(name.clone(), json!(0));
@@ -200,7 +210,9 @@ impl<'a> Lint<'a> {
                 (is_plain, "no `transport` or `replica` beside `to`")
             }
             Action::Raw(_) | Action::Close => (!on_http, "the stdio transport"),
-            Action::Http(_) | Action::Kill(_) => (on_http, "program = \"http-server\""),
+            Action::Http(_) | Action::Kill(_) | Action::Signal(_) | Action::AwaitExit(_) => {
+                (on_http, "program = \"http-server\"")
+            }
             _ => (
                 on_http || step.transport != Some(Transport::Http) && step.headers.is_empty(),
                 "program = \"http-server\"",
@@ -250,6 +262,8 @@ impl<'a> Lint<'a> {
                 }
             }
             Action::Kill(number) => self.replica("kill", *number),
+            Action::Signal(signal) => self.replica("signal", signal.replica),
+            Action::AwaitExit(number) => self.replica("await_exit", *number),
             _ => {}
         }
     }

@@ -17,7 +17,7 @@ use self::named::{HintList, NamedHints};
 pub use self::{
     action::{
         Action, Await, Call, Concurrent, Drawing, Method, ModelCall, ModelRule, RawHttp, Run,
-        Sending, Together,
+        Sending, SignalReplica, Together,
     },
     head::{LazyScript, ScriptHead},
     named::ListOr,

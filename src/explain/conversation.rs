@@ -117,6 +117,9 @@ fn relevant_exchanges(failed: &FailedStep) -> Vec<usize> {
     let (record, all) = (failed.record, &failed.record.exchanges);
     let before = requests::first_own(failed);
     let replies = all.len() - before;
+    if let Some(lost) = all.iter().position(|sent| sent.is_lost) {
+        return (lost..all.len()).collect();
+    }
     if let Some(page) = remarks::page_with_refused_cursor(failed) {
         return vec![page, page + 1];
     }

@@ -81,6 +81,12 @@ impl Log {
         self.tail.borrow().cut
     }
 
+    /// Ends when something is printed after this call, even before it is awaited.
+    pub fn next_change(&self) -> impl Future<Output = ()> + use<> {
+        let mut changes = self.tail.subscribe();
+        async move { drop(changes.changed().await) }
+    }
+
     /// Waits until `find` finds something in the text.
     pub async fn wait_for<T>(&self, mut find: impl FnMut(&str) -> Option<T>) -> T {
         let mut changes = self.tail.subscribe();

@@ -38,7 +38,7 @@ pub use self::{
     prebuild::prebuild,
     process::{Process, describe_exit},
     sandbox::Sandbox,
-    signals::signalled,
+    signals::{StopSignal, signalled},
     spans::{is_library, marked_span, own_span},
     usage::{MIB, UsageLimits},
 };

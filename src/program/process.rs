@@ -16,7 +16,10 @@ use tokio::{
 
 #[cfg(unix)]
 use super::guardian::Guardian;
-use super::{Launch, Log, strays::ProcessTag};
+use super::{
+    Launch, Log, StopSignal,
+    strays::{ProcessTag, children},
+};
 
 /// A process that has left the group can hold a pipe open for ever.
 const DRAIN_LIMIT: Duration = Duration::from_millis(500);
@@ -30,6 +33,7 @@ pub struct Process {
     #[cfg(unix)]
     guardian: Option<Guardian>,
     killed: bool,
+    is_confined: bool,
 }
 
 impl Process {
@@ -49,6 +53,7 @@ impl Process {
                 _ => anyhow!("cannot start `{program}`: {error}"),
             }
         })?;
+        process.is_confined = launch.sandbox.is_some();
         if let Some(stderr) = process.take_stderr() {
             process.readers.push(log.drain(stderr));
         }
@@ -89,6 +94,7 @@ impl Process {
             #[cfg(unix)]
             guardian: Some(guardian),
             killed: false,
+            is_confined: false,
         })
     }
 
@@ -107,6 +113,17 @@ impl Process {
     pub fn send_stdout_to(&mut self, log: &Log) {
         let stdout = self.take_stdout();
         self.readers.extend(stdout.map(|stdout| log.drain(stdout)));
+    }
+
+    /// Asks the program to stop, unless it has ended.
+    pub fn signal(&self, signal: StopSignal) -> Result<()> {
+        let mut program = self.child.id();
+        if self.is_confined {
+            // Bubblewrap hands no signal on. Its child is the sandbox's init, and the program is init's.
+            let eldest = |parent| children(parent).first().copied();
+            program = program.and_then(eldest).and_then(eldest);
+        }
+        program.map_or(Ok(()), |id| signal.send_to(id))
     }
 
     /// Waits for the program itself to end, and then kills what it left behind.

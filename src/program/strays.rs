@@ -2,6 +2,8 @@
 //! server do. They are known by a variable that they inherit. Only Linux can list them; on
 //! Windows the job object already holds them.
 
+use std::fs;
+
 use tokio::process::Command;
 
 const VARIABLE: &str = "WORKBOOK_PROCESS";
@@ -36,19 +38,6 @@ impl ProcessTag {
     /// Kills every marked descendant but the leader, which its owner has to reap.
     #[cfg(target_os = "linux")]
     pub fn kill_tagged(&self, leader: Option<u32>) {
-        use std::fs;
-
-        let children = |parent: u32| -> Vec<u32> {
-            let threads = fs::read_dir(format!("/proc/{parent}/task"));
-            let list = |thread: fs::DirEntry| fs::read_to_string(thread.path().join("children"));
-            let lists: String = threads
-                .into_iter()
-                .flatten()
-                .flatten()
-                .flat_map(list)
-                .collect();
-            lists.split_whitespace().flat_map(str::parse).collect()
-        };
         let own_entry = self.entry();
         let is_marked = |process: u32| {
             let environment = fs::read(format!("/proc/{process}/environ")).unwrap_or_default();
@@ -80,6 +69,19 @@ impl ProcessTag {
             });
         }
     }
+}
+
+/// Those of one thread are listed oldest first. Without `/proc` there are none.
+pub fn children(parent: u32) -> Vec<u32> {
+    let threads = fs::read_dir(format!("/proc/{parent}/task"));
+    let list = |thread: fs::DirEntry| fs::read_to_string(thread.path().join("children"));
+    let lists: String = threads
+        .into_iter()
+        .flatten()
+        .flatten()
+        .flat_map(list)
+        .collect();
+    lists.split_whitespace().flat_map(str::parse).collect()
 }
 
 /// The members of a killed group end as our children, such as the rustc of a superseded check.

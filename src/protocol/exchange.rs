@@ -36,6 +36,9 @@ pub struct Exchange {
     pub ended_ms: Option<f64>,
     /// It was too large to keep, and its long lists and texts have lost their ends.
     pub is_cut: bool,
+    /// The check lost its reply on purpose, and sent the request again.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_lost: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

@@ -49,6 +49,10 @@ pub fn received(exchange: &Exchange, detail: Detail, width: usize) -> String {
     for message in &messages[skipped..] {
         shown += &incoming(message, detail, width);
     }
+    if exchange.is_lost {
+        let note = "The check lost this reply on purpose, and sent the request again.";
+        shown += &marked("×", &style::quiet(text::wrap(note, width - 2).trim_end()));
+    }
     shown
 }
 
@@ -155,7 +159,9 @@ fn marked(arrow: &str, lines: &str) -> String {
 fn head(first_line: &str, headers: &Headers, detail: Detail) -> String {
     let mut lines = style::heading(text::escape(first_line)) + "\n";
     for (name, value) in headers {
-        let is_shown = detail == Detail::Full || !PLUMBING.contains(&name.as_str());
+        // Every server here is on loopback, so another `Host` was put there for a reason.
+        let is_chosen = name == "host" && !value.starts_with("127.0.0.1:");
+        let is_shown = detail == Detail::Full || is_chosen || !PLUMBING.contains(&name.as_str());
         for copy in value.split('\n').filter(|_| is_shown) {
             let copy = text::clip(&text::escape(copy), 200);
             lines += &format!(

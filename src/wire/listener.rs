@@ -5,7 +5,10 @@ use std::{net::SocketAddr, time::Duration};
 use anyhow::{Context, Result};
 use axum::{Router, serve::ListenerExt};
 use reqwest::Url;
-use tokio::{net::TcpListener, task::JoinHandle};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinHandle,
+};
 
 use crate::{
     program::{Launch, Log, Process, describe_exit},
@@ -52,6 +55,12 @@ impl HttpServer {
                 Err(fault.into())
             }
         }
+    }
+
+    /// Whether it takes a new connection.
+    pub async fn is_listening(&self) -> bool {
+        let port = self.url.port().unwrap_or_default();
+        TcpStream::connect(("127.0.0.1", port)).await.is_ok()
     }
 }
 

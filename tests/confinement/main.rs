@@ -57,6 +57,22 @@ fn every_kind_of_lesson_is_graded_confined() {
 }
 
 #[test]
+fn a_lessons_signal_reaches_the_confined_program() {
+    let user = instructor("confined-signal");
+    let lesson = "course/lessons/one/01-echo";
+    let script = "title = 'T'\nprogram = 'http-server'\nstartup_timeout = 900\ntimeout = 900\n\
+        [[step]]\nname = 'term'\nsignal = { replica = 1, name = 'TERM' }\n\
+        [[step]]\nname = 'end'\nawait_exit = 1\nobserve = ['$.exit']";
+    user.write(format!("{lesson}/check.toml"), script);
+    let snapshot = "---\nsource: check.toml\n---\n{ \"end\": { \"$.exit\": 7 } }\n";
+    user.write(format!("{lesson}/expected.snap"), snapshot);
+    hand_in(&user, "ada", include_str!("../fixtures/replica.rs"));
+    let class = grade(&user, "ada --only echo --json").exits(0).json();
+    assert_eq!(class["confined"], true);
+    assert_echo(&class, "ada", "passed", "");
+}
+
+#[test]
 fn what_never_ends_fails_alone() {
     let user = instructor("limits");
     hand_in(&user, "endless-build", ENDLESS_BUILD);

@@ -31,6 +31,8 @@ mod quiz;
 mod repl;
 #[cfg(unix)]
 mod repl_terminal;
+#[cfg(unix)]
+mod replicas;
 mod screens;
 #[cfg(unix)]
 mod server_environment;

@@ -155,6 +155,8 @@ fn weak_steps(lesson: &Lesson) -> Vec<Problem> {
         if let Action::Request(_, Sending::Start(_))
         | Action::Cancel(_)
         | Action::Kill(_)
+        | Action::Signal(_)
+        | Action::AwaitExit(_)
         | Action::Restart = step.action
         {
             continue;

@@ -4,6 +4,8 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::program::StopSignal;
+
 #[derive(Debug, Default, Serialize)]
 pub enum Action {
     Request(Method, Sending),
@@ -15,6 +17,8 @@ pub enum Action {
     Cancel(String),
     Close,
     Kill(usize),
+    Signal(SignalReplica),
+    AwaitExit(usize),
     Restart,
     Diagnose,
     Run(Run),
@@ -34,6 +38,15 @@ pub enum Sending {
     Until(String),
     /// With no wait for the reply, which later steps know by this name.
     Start(String),
+    /// Twice, because the first reply is lost on its way back.
+    LosingReply,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct SignalReplica {
+    pub replica: usize,
+    pub name: StopSignal,
 }
 
 #[derive(Debug, Serialize)]

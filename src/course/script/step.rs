@@ -40,6 +40,8 @@ pub struct Step {
     pub mentions: Vec<String>,
     omits: Vec<String>,
     pub logs: Vec<String>,
+    /// A path into `$.log`, which the step waits to match.
+    pub logged: Option<String>,
     pub hints: HintList,
     /// Quotations from the task's sentences.
     pub tests: Vec<String>,
@@ -126,6 +128,8 @@ enum StepKey {
     Cancel,
     Close,
     Kill,
+    Signal,
+    AwaitExit,
     Restart,
     Diagnose,
     Run,
@@ -133,6 +137,7 @@ enum StepKey {
     Pages,
     Until,
     Start,
+    LoseReply,
     Rounds,
     Model,
     Show,
@@ -152,6 +157,7 @@ enum StepKey {
     Mentions,
     Omits,
     Logs,
+    Logged,
     Hints,
     Tests,
 }
@@ -193,6 +199,8 @@ impl<'de> Visitor<'de> for Step {
                 StepKey::Cancel => actions.push(Action::Cancel(map.next_value()?)),
                 StepKey::Close if map.next_value()? => actions.push(Action::Close),
                 StepKey::Kill => actions.push(Action::Kill(map.next_value()?)),
+                StepKey::Signal => actions.push(Action::Signal(map.next_value()?)),
+                StepKey::AwaitExit => actions.push(Action::AwaitExit(map.next_value()?)),
                 StepKey::Restart if map.next_value()? => actions.push(Action::Restart),
                 StepKey::Diagnose if map.next_value()? => actions.push(Action::Diagnose),
                 StepKey::Run => actions.push(Action::Run(map.next_value()?)),
@@ -200,7 +208,14 @@ impl<'de> Visitor<'de> for Step {
                 StepKey::Pages if map.next_value()? => {
                     options.push(("pages", Send(Sending::Pages)))
                 }
-                StepKey::Close | StepKey::Restart | StepKey::Diagnose | StepKey::Pages => {}
+                StepKey::LoseReply if map.next_value()? => {
+                    options.push(("lose_reply", Send(Sending::LosingReply)))
+                }
+                StepKey::Close
+                | StepKey::Restart
+                | StepKey::Diagnose
+                | StepKey::Pages
+                | StepKey::LoseReply => {}
                 StepKey::Until => options.push(("until", Send(Sending::Until(map.next_value()?)))),
                 StepKey::Start => options.push(("start", Send(Sending::Start(map.next_value()?)))),
                 StepKey::Rounds => options.push(("rounds", Rounds(map.next_value()?))),
@@ -222,6 +237,7 @@ impl<'de> Visitor<'de> for Step {
                 StepKey::Mentions => step.mentions = map.next_value()?,
                 StepKey::Omits => step.omits = map.next_value()?,
                 StepKey::Logs => step.logs = map.next_value()?,
+                StepKey::Logged => step.logged = map.next_value()?,
                 StepKey::Hints => step.hints = map.next_value()?,
                 StepKey::Tests => step.tests = map.next_value()?,
             }

@@ -1,0 +1,43 @@
+//! Asks a replica to stop, and sees how it does.
+
+use serde_json::json;
+use tokio::time::{sleep, timeout};
+
+use super::{
+    actions::{POLL_INTERVAL, StepView},
+    running::RunningLesson,
+};
+use crate::{
+    course::script::{SignalReplica, Step},
+    program::describe_exit,
+    protocol::Fault,
+};
+
+impl RunningLesson<'_> {
+    /// A closed port is the one sign that the signal has been acted on, so later steps wait for it.
+    pub(super) async fn signal(&mut self, step: &Step, signal: &SignalReplica) -> StepView {
+        self.server(step).await?;
+        self.cluster.signal(signal.replica - 1, signal.name)?;
+        let replica = &self.cluster.replicas[signal.replica - 1];
+        let closed = async {
+            while replica.is_listening().await {
+                sleep(POLL_INTERVAL).await;
+            }
+        };
+        let is_listening = timeout(self.timeouts(step).reply, closed).await.is_err();
+        Ok(json!({ "listening": is_listening }))
+    }
+
+    pub(super) async fn await_exit(&mut self, step: &Step, number: usize) -> StepView {
+        self.server(step).await?;
+        let limit = self.timeouts(step).reply;
+        let Ok(status) = timeout(limit, self.cluster.exit_of(number - 1)).await else {
+            let awaited = format!("replica {number} to exit");
+            return Err(Fault::Silence { awaited, limit }.into());
+        };
+        Ok(match status.and_then(|status| status.code()) {
+            Some(code) => json!({ "exit": code }),
+            None => json!({ "exit": describe_exit(status) }),
+        })
+    }
+}
