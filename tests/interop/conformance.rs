@@ -76,7 +76,7 @@ async fn ship_it_passes(era: Era, scenarios: &[&str]) {
     }
 }
 
-fn assert_passed(ran: Ran, era: Era, scenario: &str) {
+pub fn assert_passed(ran: Ran, era: Era, scenario: &str) {
     // The suite also exits with 0 when it has checked nothing.
     let ran = ran
         .exits(0)

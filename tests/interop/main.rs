@@ -14,3 +14,4 @@ mod fastmcp;
 mod inspector;
 mod schema;
 mod shapes;
+mod sign_in;

@@ -61,7 +61,7 @@ pub fn legacy_python(name: &str) -> Launch {
     launch(environment.join("bin/python"), script(name))
 }
 
-fn node_modules() -> PathBuf {
+pub fn node_modules() -> PathBuf {
     installed("npm", "package-lock.json").join("node_modules")
 }
 
