@@ -121,8 +121,8 @@ impl<'a> ReplServer<'a> {
             let header = script
                 .usual_authorization()
                 .filter(|_| script.has_public_address());
-            let token = header
-                .map(|header| format!(" For a token, type `header Authorization: {header}`."));
+            let token =
+                header.map(|header| format!(" For a token, type:\nheader Authorization: {header}"));
             let (id, token) = (&exercise.lesson.id, token.unwrap_or_default());
             exercise::announce(&format!("Running {id}{what}.{token}"), &launch);
         }
