@@ -5,4 +5,5 @@ fn main() {
     println!("cargo::rerun-if-changed=lessons");
     println!("cargo::rerun-if-changed=solutions");
     println!("cargo::rerun-if-changed=docs");
+    println!("cargo::rerun-if-changed=src/commands/web/templates");
 }

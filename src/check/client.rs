@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use tempfile::NamedTempFile;
 
 use super::{
-    CourseServers, Failure, Programs, StepRecord,
+    CourseServers, Failure, ModelRequest, Programs, StepRecord,
     actions::StepView,
     browser::Browser,
     model::ScriptedModel,
@@ -108,9 +108,12 @@ impl ClientSetup {
         }
         let mut model = None;
         if !run.model.is_empty() {
-            let scripted =
-                model.insert(ScriptedModel::start(run.model.clone(), values.clone()).await?);
-            launch = scripted.introduce_to(launch);
+            let record = match &recorder {
+                Some(Recorder::Stdio(file)) => Some(file.path().to_owned()),
+                _ => None,
+            };
+            let scripted = ScriptedModel::start(run.model.clone(), values.clone(), record).await?;
+            launch = model.insert(scripted).introduce_to(launch);
         }
         Ok(Self {
             launch,
@@ -120,21 +123,27 @@ impl ClientSetup {
     }
 
     /// What a stdio server was sent.
-    fn recording(&self) -> Result<Vec<Exchange>> {
+    fn recording(&self, to_model: &[ModelRequest]) -> Result<Vec<Exchange>> {
         Ok(match &self.recorder {
-            Some(Recorder::Stdio(record)) => overheard(File::open(record.path())?),
-            Some(Recorder::Relayed(relay)) => overheard(&relay.record()[..]),
+            Some(Recorder::Stdio(record)) => overheard(File::open(record.path())?, to_model),
+            Some(Recorder::Relayed(relay)) => overheard(&relay.record()[..], to_model),
             None => Vec::new(),
         })
     }
 }
 
-fn overheard(record: impl Read) -> Vec<Exchange> {
+/// A record has no times, so each request takes that of the next one to the model.
+fn overheard(record: impl Read, to_model: &[ModelRequest]) -> Vec<Exchange> {
     let lines = BufReader::new(record.take(MAX_RECORD_BYTES)).lines();
-    let mut room = Room(16 * MB);
-    let lines = lines.map_while(Result::ok);
-    let requests = lines.filter_map(|line| room.parse(line.as_bytes()).ok()?);
-    requests.map(Exchange::overheard).collect()
+    let (mut room, mut bytes) = (Room(16 * MB), 0);
+    let overhear = |line: String| {
+        let next = to_model.iter().find(|one| one.recorded_bytes > bytes);
+        bytes += line.len() as u64 + 1;
+        let mut exchange = Exchange::overheard(room.parse(line.as_bytes()).ok()??);
+        exchange.started_ms = next.map_or(exchange.started_ms, |next| next.at_ms);
+        Some(exchange)
+    };
+    lines.map_while(Result::ok).filter_map(overhear).collect()
 }
 
 impl RunningLesson<'_> {
@@ -172,8 +181,11 @@ impl RunningLesson<'_> {
 
         let args = run.args.iter().map(|arg| self.values.fill_text(arg));
         record.run = Some((args.collect(), stdout.text()));
+        if let Some(model) = &setup.model {
+            record.model_requests = model.take_requests();
+        }
         if let Some(name) = &run.server {
-            record.exchanges = setup.recording()?;
+            record.exchanges = setup.recording(&record.model_requests)?;
             for exchange in &mut record.exchanges {
                 exchange.set_parties(Party::Exercise, Party::Server(name.clone()));
             }
@@ -185,9 +197,6 @@ impl RunningLesson<'_> {
         // What the browser sent to a course server is in that server's traffic.
         let callbacks = browser.requests_to(|url| !self.servers.is_at(url));
         record.beside.extend(callbacks);
-        if let Some(model) = &setup.model {
-            record.model_requests = model.take_requests();
-        }
         let stuck = |why: &str| Err(Failure::Stuck(why.to_owned()).into());
         let mut requests = record.model_requests.iter();
         if let Some(reason) = requests.find_map(|request| request.answer.as_ref().err()) {

@@ -4,6 +4,7 @@ mod validate;
 
 use std::{
     mem::take,
+    path::PathBuf,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -21,7 +22,9 @@ use crate::{
     course::{script::ModelRule, template::Values},
     program::Launch,
     protocol::{
-        as_text, items, schema,
+        as_text,
+        exchange::now_ms,
+        items, schema,
         size::{MB, Room, weight},
     },
     wire::LocalService,
@@ -42,6 +45,8 @@ pub struct ScriptedModel {
 struct ModelScript {
     rules: Vec<ModelRule>,
     values: Values,
+    /// Where a stdio server writes down what it reads.
+    record: Option<PathBuf>,
     received: Mutex<Received>,
 }
 
@@ -51,10 +56,15 @@ struct Received {
 }
 
 impl ScriptedModel {
-    pub async fn start(rules: Vec<ModelRule>, values: Values) -> Result<Self> {
+    pub async fn start(
+        rules: Vec<ModelRule>,
+        values: Values,
+        record: Option<PathBuf>,
+    ) -> Result<Self> {
         let script = Arc::new(ModelScript {
             rules,
             values,
+            record,
             received: Mutex::new(Received {
                 requests: Vec::new(),
                 room: Room(24 * MB),
@@ -125,7 +135,13 @@ async fn complete(
         }
     };
     if requests.len() <= MAX_REQUESTS {
-        requests.push(ModelRequest { body, answer });
+        let record = script.record.as_ref().and_then(|path| path.metadata().ok());
+        requests.push(ModelRequest {
+            body,
+            answer,
+            at_ms: now_ms(),
+            recorded_bytes: record.map_or(0, |file| file.len()),
+        });
     }
     (status, Json(response))
 }

@@ -57,6 +57,12 @@ pub struct ModelRequest {
     pub body: Value,
     /// The assistant's message, or why the request was refused.
     pub answer: Result<Value, String>,
+    /// On the clock of the exchanges.
+    #[serde(skip)]
+    pub at_ms: f64,
+    /// How much the client's stdio server had written down by then.
+    #[serde(skip)]
+    pub recorded_bytes: u64,
 }
 
 impl ModelRequest {

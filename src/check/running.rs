@@ -259,6 +259,7 @@ impl<'a> RunningLesson<'a> {
             .filter(|one| one.parties.is_none())
         {
             exchange.set_parties(Party::Check, Party::Exercise);
+            exchange.replica = self.cluster.replica_of(exchange);
         }
         record
             .beside

@@ -9,6 +9,7 @@ use tokio::time::timeout;
 
 use crate::{
     program::{Launch, Log, StopSignal, describe_exit},
+    protocol::Exchange,
     wire::{HttpServer, Proxy, Routing},
 };
 
@@ -62,6 +63,18 @@ impl Cluster {
     pub fn replicas_used(&self) -> Vec<usize> {
         let proxy = self.proxy.iter().filter(|_| self.logs.len() > 1);
         proxy.flat_map(Proxy::backends_used).collect()
+    }
+
+    /// Which of several replicas took a request, counted from 1.
+    pub fn replica_of(&self, sent: &Exchange) -> Option<usize> {
+        let url = &sent
+            .http_request
+            .as_ref()
+            .filter(|_| self.replicas.len() > 1)?
+            .url;
+        let mut replicas = self.replicas.iter();
+        let direct = replicas.position(|replica| replica.url.as_str() == url);
+        Some(direct.or_else(|| self.proxy.as_ref()?.backend_of(sent))? + 1)
     }
 
     pub fn route(&self, routing: Routing) {

@@ -22,6 +22,7 @@ mod show;
 mod show_solution;
 mod use_command;
 mod watch;
+mod web;
 
 use std::{pin::pin, process::ExitCode};
 
@@ -52,6 +53,8 @@ enum Command {
     Check(check::CheckArgs),
     /// Check on every save, with the task and the verdict on one screen
     Watch(watch::WatchArgs),
+    /// See the course, each verdict and its conversation in a browser
+    Web(web::WebArgs),
     /// Give the next hint for the step that last failed
     Hint(hint::HintArgs),
     /// Show a lesson's text
@@ -178,6 +181,7 @@ async fn dispatch(command: Option<Command>) -> Result<Exit> {
         Command::Next(args) => next::run(args).await,
         Command::Check(args) => check::run(args).await,
         Command::Watch(args) => watch::run(args).await,
+        Command::Web(args) => web::run(args).await,
         Command::Hint(args) => hint::run(args).await,
         Command::Show(args) => show::run(args),
         Command::ShowSolution(args) => show_solution::run(args),

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::Xxh3;
 use super::Problem;
 use crate::program::OrCannot;
 
-static LESSONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/lessons");
+pub static LESSONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/lessons");
 static SOLUTIONS: Dir = include_dir!("$CARGO_MANIFEST_DIR/solutions");
 
 const MAX_FILE_BYTES: u64 = 1024 * 1024;

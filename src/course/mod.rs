@@ -4,6 +4,7 @@ mod combine;
 mod files;
 mod grade_steps;
 mod grading;
+mod images;
 mod level;
 mod lint;
 mod load;
@@ -28,6 +29,7 @@ use serde::Deserialize;
 pub use self::{
     files::{File, clean, is_stray},
     grading::{Grading, features_of},
+    images::Image,
     level::lacking,
     load::{bad_id, id_of_folder},
     problem::{Problem, Problems, nearest},

@@ -23,6 +23,9 @@ pub struct Exchange {
     /// Known in a check.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parties: Option<Parties>,
+    /// In a check with several replicas, the one that took it, counted from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replica: Option<usize>,
     /// The JSON that was sent; a string if it was not JSON, and null if there was no body.
     pub request: Value,
     pub http_request: Option<HttpRequest>,
@@ -300,7 +303,8 @@ fn as_lossy_text<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S:
     serializer.serialize_str(&String::from_utf8_lossy(bytes))
 }
 
-fn now_ms() -> f64 {
+/// The clock of [`Exchange::started_ms`].
+pub fn now_ms() -> f64 {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     START.elapsed().as_micros() as f64 / 1000.0
 }

@@ -4,6 +4,7 @@ use owo_colors::Style;
 
 use super::style::{QUIET, paint};
 
+pub const LANGUAGES: [&str; 4] = ["rust", "json", "toml", "http"];
 const KEYWORDS: &str = "as async await break const continue else enum false fn for if impl in let loop match \
     mod move mut null pub ref return self Self static struct trait true type use where while";
 const STRING: Style = Style::new().green();
@@ -14,7 +15,7 @@ const NAME: Style = Style::new().cyan();
 
 /// `code` must already be escaped. No colour runs past the end of a line.
 pub fn highlight(code: &str, language: &str) -> String {
-    if !["rust", "json", "toml", "http"].contains(&language) {
+    if !LANGUAGES.contains(&language) {
         return code.to_owned();
     }
     let (mut coloured, mut rest) = (String::new(), code);

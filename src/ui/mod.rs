@@ -15,7 +15,7 @@ pub mod lesson;
 mod line_breaks;
 pub mod markdown;
 pub mod problem;
-mod scene;
+pub mod scene;
 pub mod style;
 pub mod text;
 pub mod traffic;

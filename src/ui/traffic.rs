@@ -30,7 +30,7 @@ enum Columns {
 }
 
 /// Which exchange is on each line of a table. `None` is a gap.
-type Lines = Vec<Option<usize>>;
+pub type Lines = Vec<Option<usize>>;
 
 /// In pairs across the screen, or stacked if they would not fit.
 pub fn draw(tables: &[Table], width: usize) -> String {
@@ -74,7 +74,7 @@ fn side_by_side(left: &Table, right: &Table, columns: Columns) -> String {
 }
 
 /// Puts requests of one method opposite each other, so that the gaps show what a side did without.
-fn align(left: &[Exchange], right: &[Exchange]) -> [Lines; 2] {
+pub fn align(left: &[Exchange], right: &[Exchange]) -> [Lines; 2] {
     let mut lines = [Lines::new(), Lines::new()];
     let level = |lines: &mut [Lines; 2]| {
         let longest = lines[0].len().max(lines[1].len());

@@ -126,6 +126,16 @@ impl Proxy {
         opening.map(|proxied| proxied.backend).collect()
     }
 
+    /// The backend that took a request, by its sender's own record of it.
+    pub fn backend_of(&self, sent: &Exchange) -> Option<usize> {
+        let recorded = &self.shared.traffic().recorded;
+        let earlier = recorded.partition_point(|one| one.exchange.started_ms < sent.started_ms);
+        let is_it = |one: &&ProxiedExchange| {
+            one.exchange.request == sent.request && one.exchange.verb() == sent.verb()
+        };
+        Some(recorded[earlier..].iter().find(is_it)?.backend)
+    }
+
     /// The requests so far, in order of arrival.
     pub async fn recording(&self) -> Vec<Exchange> {
         self.recording_from(0).await

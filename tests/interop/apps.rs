@@ -1,21 +1,12 @@
 //! `menu-app`'s page in a real browser, under the host side of the official ext-apps package.
 
-use std::{env, path::PathBuf};
-
 use serde_json::json;
 
 use crate::{
-    peers::{self, with_args},
+    peers::{self, chromium, with_args},
     solutions::solution,
     support::User,
 };
-
-fn chromium() -> PathBuf {
-    env::split_paths(&env::var_os("PATH").unwrap_or_default())
-        .flat_map(|folder| ["chromium", "chromium-browser"].map(|name| folder.join(name)))
-        .find(|program| program.is_file())
-        .expect("chromium is not on PATH\nInstall it, for example with `apt-get install chromium`.")
-}
 
 #[tokio::test]
 async fn the_menu_is_drawn_and_a_click_calls_its_tool() {

@@ -15,3 +15,4 @@ mod inspector;
 mod schema;
 mod shapes;
 mod sign_in;
+mod web;

@@ -84,6 +84,13 @@ pub fn npm_command(name: &str) -> Launch {
     node_running(node_modules().join(".bin").join(name))
 }
 
+pub fn chromium() -> PathBuf {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .flat_map(|folder| ["chromium", "chromium-browser"].map(|name| folder.join(name)))
+        .find(|program| program.is_file())
+        .expect("chromium is not on PATH\nInstall it, for example with `apt-get install chromium`.")
+}
+
 pub fn with_args(mut launch: Launch, args: impl IntoIterator<Item: AsRef<Path>>) -> Launch {
     launch
         .args

@@ -8,6 +8,7 @@ mod support;
 mod editor;
 #[cfg(unix)]
 mod memory;
+mod page;
 
 use std::{
     fs,
@@ -26,6 +27,7 @@ const GROUPS: &[(&str, fn())] = &[
     ("course", whole_course),
     ("edit", edit_to_verdict),
     ("rustlings", against_rustlings),
+    ("web", page::save_to_page),
     ("read", reading),
     ("scale", many_lessons),
     #[cfg(unix)]

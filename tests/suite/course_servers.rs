@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Ran, User};
+use crate::support::{Ran, User, web::Served};
 
 const PARTIES: &str = include_str!("../fixtures/parties.rs");
 const ISSUER: &str = "[server.issuer]\nsource = 'issuer'\ntransport = 'http'\n";
@@ -70,6 +70,16 @@ fn a_server_knows_its_neighbours_and_their_credentials_are_hidden() {
             ran.says("oolong-drinker")
                 .says("From your server to issuer");
         }
+    }
+
+    let web = Served::start(&user);
+    let pages = web.open("brew").panel() + &web.ask("GET", "steps/brew/0").body;
+    drop(web);
+    for shown in ["your server to issuer", "the client to issuer", "[hidden]"] {
+        assert!(pages.contains(shown), "{pages}");
+    }
+    for secret in [&KEY[4..], "eyJ", "Zq7Wx9"] {
+        assert!(!pages.contains(secret), "{pages}");
     }
 
     rewrite(&user, &top, &steps("/crash"), expected(KEY));

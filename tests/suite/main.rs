@@ -39,4 +39,5 @@ mod server_environment;
 mod sync;
 mod values;
 mod watch;
+mod web;
 mod workspace;

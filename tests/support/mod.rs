@@ -8,6 +8,7 @@ pub mod forms;
 pub mod mistakes;
 pub mod terminal;
 pub mod tiny;
+pub mod web;
 
 use std::{
     env,

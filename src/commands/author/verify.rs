@@ -87,6 +87,7 @@ fn open<'a>(
     problems.extend(Snapshot::of(lesson).err());
     let playable = problems.is_empty();
     problems.extend(missing_task(lesson));
+    problems.extend(lesson.images().into_iter().filter_map(Result::err));
     problems.extend(weak_steps(lesson));
     problems.extend(requirements::problems(lesson));
     let test_programs: Vec<_> = test_programs(lesson, args)

@@ -1,14 +1,15 @@
-mod cards;
 mod view;
 
 use std::io::{self, IsTerminal};
 
 use anyhow::{Context as _, Result, bail, ensure};
 
-use self::cards::Card;
 use super::{
     Exit,
-    shared::context::{self, Context},
+    shared::{
+        cards::{self, Card},
+        context::{self, Context},
+    },
 };
 use crate::{
     course::{Course, Level, prose::as_plain_keys},

@@ -1,6 +1,6 @@
 //! Review questions, and the reasons for their answers.
 
-use super::cards::Card;
+use crate::commands::shared::cards::Card;
 use crate::{
     course::Level,
     ui::{lesson, markdown, style, text},

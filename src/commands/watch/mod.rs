@@ -1,12 +1,11 @@
 mod keys;
-mod saves;
 mod session;
 mod view;
 
 use std::{env, future, time::Duration};
 
 use anyhow::{Context, Result, ensure};
-use futures_util::{FutureExt, future::LocalBoxFuture};
+use futures_util::FutureExt;
 use tokio::{
     process::Command,
     sync::watch,
@@ -16,19 +15,23 @@ use tokio::{
 use self::view::Screen;
 use self::{
     keys::{Input, Key, Keyboard},
-    saves::{Saved, Saves},
-    session::{Activity, Background, Page, Remark, WatchSession},
+    session::{Page, Remark, WatchSession},
 };
 use super::{
     Exit,
-    shared::{checking::record, context, interrupt::CtrlCClaim},
+    shared::{
+        checking::record,
+        context,
+        interrupt::CtrlCClaim,
+        saves::{Saved, Saves},
+        watching::{self, Activity, Background, RunningCheck, prebuild},
+    },
 };
 use crate::{
-    check::{self, Outcome},
+    check::Outcome,
     course::Lesson,
-    program::{self, BuildEvent},
-    ui,
-    workspace::{Progress, Status, Workspace, next_hint},
+    program, ui,
+    workspace::{Workspace, next_hint},
 };
 
 const SIGNAL_DELAY: Duration = Duration::from_millis(20);
@@ -91,46 +94,10 @@ pub async fn run(args: WatchArgs) -> Result<Exit> {
     Ok(exit)
 }
 
-/// One exercise of each package that has lessons left, in the order that they will be needed.
-async fn prebuild(workspace: &Workspace, progress: &Progress, state: &watch::Sender<Background>) {
-    let mut built = Vec::new();
-    for lesson in &workspace.course().lessons {
-        let binary = workspace.binary(lesson);
-        let package = &binary.package;
-        if built.contains(package)
-            || progress.status(lesson) == Status::Passed
-            || !workspace.exercise(lesson).is_file()
-            || workspace.own_program(lesson).is_some()
-        {
-            continue;
-        }
-        let show = |event: BuildEvent| match Activity::of(event) {
-            None | Some(Activity::Waiting) => {}
-            Some(activity) => publish(state, Background::Building(package.clone(), activity)),
-        };
-        if program::prebuild(workspace.root(), &binary, &show)
-            .await
-            .is_err()
-        {
-            // The check that needs these crates will try again, and say what is wrong.
-            return publish(state, Background::Failed(package.clone()));
-        }
-        built.push(binary.package);
-    }
-    publish(state, Background::Idle);
-}
-
-fn publish<T: PartialEq>(state: &watch::Sender<T>, news: T) {
-    if *state.borrow() != news {
-        state.send_replace(news);
-    }
-}
-
 struct Watch<'a> {
     session: WatchSession<'a>,
     saves: Saves<'a>,
-    /// Replacing a check kills its cargo and the learner's program.
-    check: LocalBoxFuture<'a, Result<Outcome>>,
+    check: RunningCheck<'a>,
     activity: &'a watch::Sender<Option<Activity>>,
     screen: Screen,
     keyboard: Keyboard,
@@ -194,19 +161,8 @@ impl<'a> Watch<'a> {
         let WatchSession {
             workspace, lesson, ..
         } = self.session;
-        let activity = self.activity;
-        activity.send_replace(None);
         self.session.checking = true;
-        self.check = Box::pin(async move {
-            let mut verdict = None;
-            let show = |event: BuildEvent| publish(activity, Activity::of(event));
-            check::check(workspace, &[lesson], None, &show, |_, outcome| {
-                verdict = Some(outcome);
-                Ok(())
-            })
-            .await?;
-            verdict.context("the check gave no verdict")
-        });
+        self.check = watching::start_check(workspace, lesson, self.activity);
     }
 
     fn stop_check(&mut self) {

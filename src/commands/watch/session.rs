@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use crate::{
     check::{Failure, Outcome},
+    commands::shared::watching::{Activity, Background, drop_stale_hints},
     course::{Course, Lesson},
-    program::{BuildEvent, CompileError},
+    program::CompileError,
     workspace::{Hints, LessonProgress, Notice, Progress, Status, Workspace},
 };
 
@@ -20,36 +21,6 @@ pub enum Page {
     Diff,
     List,
     Keys,
-}
-
-/// What a build is doing, if it is one that takes a while.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Activity {
-    Waiting,
-    Downloading,
-    Compiling(String),
-}
-
-impl Activity {
-    pub fn of(event: BuildEvent) -> Option<Self> {
-        match event {
-            BuildEvent::Waiting => Some(Self::Waiting),
-            BuildEvent::Downloading => Some(Self::Downloading),
-            BuildEvent::Compiling {
-                name,
-                is_dependency,
-            } => is_dependency.then(|| Self::Compiling(name.to_owned())),
-        }
-    }
-}
-
-/// The build of later levels' dependencies, by the package that it has reached.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub enum Background {
-    #[default]
-    Idle,
-    Building(String, Activity),
-    Failed(String),
 }
 
 /// A word in place of the keys: mostly, why a key or a verdict has had no effect.
@@ -166,11 +137,7 @@ impl<'a> WatchSession<'a> {
     /// Takes a verdict that is already in `progress`.
     pub fn judged(&mut self, verdict: Result<Outcome>) {
         if let Ok(outcome) = &verdict {
-            let failed = outcome.failed_step(self.lesson);
-            // Hints outlast a compile error, but not their step.
-            self.hints.take_if(|hints| {
-                outcome.passed() || failed.is_some_and(|step| step.name != hints.step)
-            });
+            drop_stale_hints(&mut self.hints, self.lesson, outcome);
         }
         (self.verdict, self.checking, self.activity) = (Some(verdict), false, None);
     }

@@ -5,9 +5,10 @@ mod rows;
 mod screen;
 
 pub use self::screen::Screen;
-use super::session::{Activity, Background, Page, Remark, WatchSession};
+use super::session::{Page, Remark, WatchSession};
 use crate::{
     check::{Failure, Outcome},
+    commands::shared::watching::{Activity, Background},
     course::Lesson,
     ui::{lesson, style, text},
 };
