@@ -101,7 +101,8 @@ pub async fn prebuild(
     publish(state, Background::Idle);
 }
 
-fn publish<T: PartialEq>(state: &watch::Sender<T>, news: T) {
+/// Wakes the listeners only for a change.
+pub fn publish<T: PartialEq>(state: &watch::Sender<T>, news: T) {
     if *state.borrow() != news {
         state.send_replace(news);
     }

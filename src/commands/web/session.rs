@@ -93,7 +93,7 @@ impl<'a> WebSession<'a> {
     pub async fn run(mut self, mut server: WebServer, mut saves: Saves<'a>) -> Result<Exit> {
         let mut activity = self.activity.subscribe();
         loop {
-            server.updates.send_replace(self.update()?);
+            watching::publish(&server.updates, self.update()?);
             let verdict = async {
                 match &mut self.check {
                     Some(check) => check.await,

@@ -3,7 +3,7 @@
 //
 //     web.cjs CHROMIUM EXERCISE ADDRESS
 
-const { copyFileSync } = require("node:fs");
+const { appendFileSync, copyFileSync } = require("node:fs");
 const { createServer } = require("node:http");
 const { pathToFileURL } = require("node:url");
 const { chromium } = require("playwright-core");
@@ -41,6 +41,13 @@ async function takeLesson(page, address, exercise) {
   await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Enter");
   seen.openedByKeys = await page.locator(".row[open] .unseen").textContent();
+
+  // The page follows a save of another lesson, and does not bounce on the way back.
+  appendFileSync(exercise.replace("first-reply.rs", "envelope.rs"), "// Begun.\n");
+  await page.waitForURL(/lesson-envelope/);
+  await page.locator(".failed").waitFor();
+  await page.goBack();
+  await page.locator("#verdict:not(.stale) .passed").waitFor();
 }
 
 async function stepThroughCompare(page) {

@@ -23,8 +23,13 @@ async function ask(method, path) {
 
 function show(update) {
   if (update.lesson !== lesson) {
-    if (update.turned_from === lesson) location.assign(update.page);
-    else say(`Another page has turned to ${update.lesson}. Check brings this lesson back.`);
+    if (update.turned_from === lesson) {
+      // Another update would start the way there again.
+      events.close();
+      location.assign(update.page);
+    } else {
+      say(`Another page has turned to ${update.lesson}. Check brings this lesson back.`);
+    }
     return;
   }
   say(update.doing ?? "");
