@@ -4,13 +4,13 @@ use serde_json::json;
 use tokio::time::{sleep, timeout};
 
 use super::{
+    Failure,
     actions::{POLL_INTERVAL, StepView},
     running::RunningLesson,
 };
 use crate::{
     course::script::{SignalReplica, Step},
     program::describe_exit,
-    protocol::Fault,
 };
 
 impl RunningLesson<'_> {
@@ -32,8 +32,11 @@ impl RunningLesson<'_> {
         self.server(step).await?;
         let limit = self.timeouts(step).reply;
         let Ok(status) = timeout(limit, self.cluster.exit_of(number - 1)).await else {
-            let awaited = format!("replica {number} to exit");
-            return Err(Fault::Silence { awaited, limit }.into());
+            let seconds = limit.as_secs_f32();
+            let why = format!(
+                "Waited {seconds} s for replica {number} to exit, and it is still running."
+            );
+            return Err(Failure::Stuck(why).into());
         };
         Ok(match status.and_then(|status| status.code()) {
             Some(code) => json!({ "exit": code }),

@@ -17,9 +17,6 @@ use tokio::sync::watch;
 use tokio::time::timeout;
 use uuid::Uuid;
 
-/// How long `/course/held` waits for a request that may never come.
-const PATIENCE: Duration = Duration::from_secs(10);
-
 /// What a check can make it do, with a POST to `/course/behaviour`.
 #[derive(Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -34,6 +31,8 @@ enum Mode {
     Lose,
     /// Charges, and answers only when the mode has changed.
     Hold,
+    /// Does nothing until the mode has changed, and then acts as the new one says.
+    Stall,
 }
 
 #[derive(Clone)]
@@ -66,6 +65,7 @@ async fn charge(
 ) -> Answer {
     let key = headers.get("idempotency-key").filter(|key| !key.is_empty());
     let key = key.ok_or((StatusCode::BAD_REQUEST, "Idempotency-Key is missing"))?;
+    wait_out(&till, Mode::Stall).await;
     let mode = till.borrow().mode;
     let mut payment = None;
     if mode != Mode::Fail {
@@ -76,7 +76,7 @@ async fn charge(
             payment = Some(entry.or_insert(Payment { amount, charge_id }).clone());
         });
     }
-    hold(&till).await;
+    wait_out(&till, Mode::Hold).await;
     let payment = payment.ok_or((StatusCode::SERVICE_UNAVAILABLE, "the till is down"))?;
     if mode == Mode::Lose {
         return Err((StatusCode::GATEWAY_TIMEOUT, "the till did not answer"));
@@ -92,14 +92,15 @@ async fn charge(
 
 /// An amount, with today's tenth off.
 async fn quote(State(till): State<Till>, Query(Amount { amount }): Query<Amount>) -> Json<Value> {
-    hold(&till).await;
+    wait_out(&till, Mode::Hold).await;
     Json(json!({ "total": amount - amount / 10 }))
 }
 
-async fn hold(till: &Till) {
-    till.send_modify(|books| books.held += usize::from(books.mode == Mode::Hold));
+/// Holds a request for as long as the till is in this mode.
+async fn wait_out(till: &Till, mode: Mode) {
+    till.send_modify(|books| books.held += usize::from(books.mode == mode));
     let mut changes = till.subscribe();
-    drop(changes.wait_for(|books| books.mode != Mode::Hold).await);
+    drop(changes.wait_for(|books| books.mode != mode).await);
 }
 
 #[derive(Deserialize)]
@@ -114,12 +115,15 @@ async fn behave(State(till): State<Till>, Json(Behaviour { mode }): Json<Behavio
 #[derive(Deserialize)]
 struct Held {
     count: usize,
+    /// How long to wait for requests that may never come.
+    seconds: Option<u64>,
 }
 
-async fn held(State(till): State<Till>, Json(Held { count }): Json<Held>) -> Json<Value> {
+async fn held(State(till): State<Till>, Json(Held { count, seconds }): Json<Held>) -> Json<Value> {
     let mut changes = till.subscribe();
     let enough = changes.wait_for(|books| books.held >= count);
-    let held = timeout(PATIENCE, enough).await.is_ok();
+    let patience = Duration::from_secs(seconds.unwrap_or(10));
+    let held = timeout(patience, enough).await.is_ok();
     Json(json!({ "held": held }))
 }
 
