@@ -10,9 +10,11 @@
 //! | `REFUSALS=empty` | With `ERAS=legacy`: its 400s have no body. |
 //! | `MODERN_ERROR=CODE` | Answers every modern request with a 400 and that error. |
 //! | `CALLS_FAIL=STATUS` | Answers every tool call that it would have run with that status and -32603. |
+//! | `WORDS=TEXT` | The message of the errors that `REFUSALS=CODE`, `MODERN_ERROR` and `CALLS_FAIL` make. |
 //! | `REPLIES=json` | Answers modern requests with JSON instead of a stream. |
 //! | `REPLIES=plain` | Answers in either era with indented JSON and a charset, and leaves out an `isError` that is false. |
 //! | `REPLIES=busy` | Puts comments, event names and any requested progress round a streamed reply. |
+//! | `ONLY=charset`, `comments`, `crlf` or `no-space` | With `REPLIES=busy`: makes just that change to a stream. |
 //! | `FORGET=N` | Loses the session just before each of the first N legacy tool calls. |
 //! | `NEEDS=elicitation` | `add` answers -32021, asking for that client capability. |
 //! | `RECEIPT=TEXT` | Follows every sum and note, so that a client cannot make them up. |
@@ -76,9 +78,11 @@ struct Settings {
     refusal: Refusal,
     modern_error: Option<i32>,
     failed_call: Option<StatusCode>,
+    words: Option<String>,
     json_replies: bool,
     plain_replies: bool,
     busy_replies: bool,
+    only_change: Option<String>,
     sessions_to_forget: AtomicU32,
     needs_elicitation: bool,
     receipt: Option<String>,
@@ -119,9 +123,11 @@ impl Settings {
             refusal,
             modern_error: var("MODERN_ERROR").map(|code| code.parse()).transpose()?,
             failed_call: var("CALLS_FAIL").map(|code| code.parse()).transpose()?,
+            words: var("WORDS"),
             json_replies: is("REPLIES", "json"),
             plain_replies: is("REPLIES", "plain"),
             busy_replies: is("REPLIES", "busy"),
+            only_change: var("ONLY"),
             sessions_to_forget: AtomicU32::new(forget.context("FORGET is not a count")?),
             needs_elicitation: is("NEEDS", "elicitation"),
             receipt: var("RECEIPT"),
@@ -129,6 +135,16 @@ impl Settings {
             alias: var("ALIAS"),
             note: var("NOTE"),
         })
+    }
+
+    fn error(&self, code: i32, message: &str) -> Value {
+        json!({ "code": code, "message": self.words.as_deref().unwrap_or(message) })
+    }
+
+    /// Whether a stream gets this one of the changes that `REPLIES=busy` makes.
+    fn makes(&self, change: &str) -> bool {
+        let only = self.only_change.as_deref();
+        self.busy_replies && only.is_none_or(|only| only == change)
     }
 }
 
@@ -233,7 +249,7 @@ impl ServerHandler for Calculator {
             ));
         };
         // Progress may only be sent to a client that asked for it.
-        if self.settings.busy_replies
+        if self.settings.makes("progress")
             && let Some(token) = context.meta.get_progress_token()
         {
             for done in [1.0, 2.0] {
@@ -284,7 +300,7 @@ async fn steer(State(calculator): State<Calculator>, request: Request, next: Nex
         .run(Request::from_parts(parts, Body::from(bytes)))
         .await;
     if settings.busy_replies {
-        respell_stream(response).await
+        respell_stream(settings, response).await
     } else if settings.plain_replies {
         respell_as_json(response).await
     } else {
@@ -319,7 +335,7 @@ fn fail_on_purpose(settings: &Settings, message: &Value) -> Option<Response> {
     let is_modern =
         message["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"].is_string();
     if is_modern && let Some(code) = settings.modern_error {
-        let mut error = json!({ "code": code, "message": "The request was refused" });
+        let mut error = settings.error(code, "The request was refused");
         if code == -32021 {
             error["data"] = json!({ "requiredCapabilities": { "elicitation": {} } });
         }
@@ -331,7 +347,7 @@ fn fail_on_purpose(settings: &Settings, message: &Value) -> Option<Response> {
     }
     let status = settings.failed_call?;
     (message["method"] == "tools/call").then(|| {
-        let error = json!({ "code": -32603, "message": "The calculator broke down" });
+        let error = settings.error(-32603, "The calculator broke down");
         error_response(status, &message["id"], error)
     })
 }
@@ -372,7 +388,7 @@ fn refuse_as_legacy(settings: &Settings, headers: &HeaderMap, message: &Value) -
         Refusal::Text => (StatusCode::BAD_REQUEST, reason).into_response(),
         Refusal::Empty => StatusCode::BAD_REQUEST.into_response(),
         Refusal::Error(code) => {
-            let error = json!({ "code": code, "message": "No valid session or version" });
+            let error = settings.error(code, "No valid session or version");
             error_response(StatusCode::BAD_REQUEST, &Value::Null, error)
         }
     })
@@ -381,21 +397,29 @@ fn refuse_as_legacy(settings: &Settings, headers: &HeaderMap, message: &Value) -
 /// Writes the same events as other servers do: between keep-alive comments,
 /// with names and CRLF line ends, without the optional space after `data:`, and
 /// with a charset in `Content-Type`.
-async fn respell_stream(response: Response) -> Response {
+async fn respell_stream(settings: &Settings, response: Response) -> Response {
     if header_text(response.headers(), "content-type") != Some("text/event-stream") {
         return response;
     }
     let (mut parts, body) = response.into_parts();
-    let content_type = axum::http::HeaderValue::from_static("text/event-stream; charset=utf-8");
-    parts.headers.insert("content-type", content_type);
+    if settings.makes("charset") {
+        let content_type = axum::http::HeaderValue::from_static("text/event-stream; charset=utf-8");
+        parts.headers.insert("content-type", content_type);
+    }
     let Ok(bytes) = to_bytes(body, MAX_BODY_BYTES).await else {
         return StatusCode::INTERNAL_SERVER_ERROR.into_response();
     };
-    let stream = String::from_utf8_lossy(&bytes);
-    let stream = format!(": keep-alive\n\n{stream}: keep-alive\n\n");
-    let stream = stream
-        .replace("\ndata: ", "\nevent: message\ndata:")
-        .replace('\n', "\r\n");
+    let mut stream = String::from_utf8_lossy(&bytes).into_owned();
+    if settings.makes("comments") {
+        stream = format!(": keep-alive\n\n{stream}: keep-alive\n\n")
+            .replace("\ndata: ", "\nevent: message\ndata: ");
+    }
+    if settings.makes("no-space") {
+        stream = stream.replace("data: {", "data:{");
+    }
+    if settings.makes("crlf") {
+        stream = stream.replace('\n', "\r\n");
+    }
     Response::from_parts(parts, Body::from(stream))
 }
 
