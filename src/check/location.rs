@@ -53,47 +53,79 @@ pub fn leading_path(text: &str) -> &str {
 }
 
 /// Where the segments find a value, and where they would have found one that is missing.
-pub fn locate(path: &[&str], value: &Value) -> Vec<Location> {
+pub fn locate(path: &[&str], view: &Value) -> Vec<Location> {
+    locate_from(&Waypoint::default(), path, view)
+}
+
+/// How far a path has got. Each query starts at the top, since a filter's `$` means the whole view.
+#[derive(Default)]
+struct Waypoint {
+    location: Location,
+    /// Segments that lead to just this place.
+    way: String,
+    is_missing: bool,
+}
+
+impl Waypoint {
+    fn query(&self, segments: &str, view: &Value) -> Vec<Self> {
+        let path = JsonPath::parse(&format!("${}{segments}", self.way));
+        let Some(path) = path.ok().filter(|_| !self.is_missing) else {
+            return Vec::new();
+        };
+        let key = |element: &PathElement| match element {
+            PathElement::Name(name) => (*name).to_owned(),
+            PathElement::Index(index) => index.to_string(),
+        };
+        let segment = |element: &PathElement| match element {
+            PathElement::Name(name) => format!("[{}]", Value::from(*name)),
+            PathElement::Index(index) => format!("[{index}]"),
+        };
+        let found = path.query_located(view).into_iter();
+        found
+            .map(|one| Self {
+                location: one.location().iter().map(key).collect(),
+                way: one.location().iter().map(segment).collect(),
+                is_missing: false,
+            })
+            .collect()
+    }
+
+    fn missing<'a>(&self, keys: impl IntoIterator<Item = &'a str>) -> Self {
+        let mut location = self.location.clone();
+        location.extend(keys.into_iter().map(String::from));
+        Self {
+            location,
+            way: String::new(),
+            is_missing: true,
+        }
+    }
+}
+
+fn locate_from(start: &Waypoint, path: &[&str], view: &Value) -> Vec<Location> {
     let [segment, rest @ ..] = path else {
-        return vec![Location::new()];
+        return vec![start.location.clone()];
     };
-    let (mut found, selector) = (query(segment, value), selector(segment));
+    let (mut found, selector) = (start.query(segment, view), selector(segment));
     let mut locations = Vec::new();
     // A filter that decides the result is about the fields that it tests.
     if selector.starts_with('?') && (rest.is_empty() || found.is_empty()) {
         for tested in selector.split('@').skip(1).map(leading_path) {
-            let present = query(&format!("[*]{tested}"), value);
+            let present = start.query(&format!("[*]{tested}"), view);
             if present.is_empty() {
-                locations.extend(locate(&segments(&format!("$[*]{tested}")), &Value::Null));
+                let path = format!("${tested}");
+                locations.extend(locate_from(&start.missing([ANY]), &segments(&path), view));
             }
-            locations.extend(present.into_iter().map(|(location, _)| location));
+            locations.extend(present.into_iter().map(|one| one.location));
         }
     }
     if found.is_empty() {
         let is_open = selector.starts_with('?');
         let key = if is_open { ANY } else { selector };
         let depth = segment.starts_with("..").then_some(ANY).into_iter();
-        found.push((depth.chain([key]).map(Into::into).collect(), &Value::Null));
+        found.push(start.missing(depth.chain([key])));
     }
-    for (start, inner) in found {
-        let ends = locate(rest, inner).into_iter();
-        locations.extend(ends.map(|end| [start.clone(), end].concat()));
-    }
+    locations.extend(found.iter().flat_map(|one| locate_from(one, rest, view)));
     locations
-}
-
-fn query<'a>(segments: &str, value: &'a Value) -> Vec<(Location, &'a Value)> {
-    let key = |element: &PathElement| match element {
-        PathElement::Name(name) => (*name).to_owned(),
-        PathElement::Index(index) => index.to_string(),
-    };
-    let Ok(path) = JsonPath::parse(&format!("${segments}")) else {
-        return Vec::new();
-    };
-    let found = path.query_located(value).into_iter();
-    found
-        .map(|one| (one.location().iter().map(key).collect(), one.node()))
-        .collect()
 }
 
 /// A view shows some things twice. This is the one name of each, from the top of its own reply.
@@ -132,4 +164,25 @@ pub fn is_within(location: &[String], place: &[impl AsRef<str>]) -> bool {
         let is_unknown = key == Some(ANY) && depth + 1 < place.len();
         key == Some(wanted) || key.is_some() && wanted == ANY || is_unknown
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_dollar_in_a_filter_means_the_whole_view() {
+        let view = json!({ "wanted": 2, "a'\"b": [{ "id": 1, "x": 0 }, { "id": 2, "x": 0 }] });
+        let found = |path| locate(&segments(path), &view);
+        assert_eq!(
+            found("$.*[?@.id == $.wanted].x").last().unwrap(),
+            &["a'\"b", "1", "x"]
+        );
+        assert_eq!(
+            found("$.absent[?@.id == $.wanted]")[0],
+            ["absent", ANY, "id"]
+        );
+    }
 }

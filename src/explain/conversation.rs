@@ -240,11 +240,18 @@ fn narrow(value: &mut Value, ways: &[&[String]]) {
 fn overlapping(failed: &FailedStep) -> Option<Vec<Exchange>> {
     let mut mismatches = failed.mismatches.iter();
     let lost = mismatches.find_map(|one| lists::lost_call(failed, one));
-    let is_tally = failed.differences().any(|one| one.expected.is_number());
-    if lost.is_none() && (!is_tally || failed.wants_refusal()) {
+    let is_tally = failed.mismatches.iter().any(|one| {
+        // A status or a code is a number, but counts nothing.
+        let is_code = one.is_at(&["http", "status"]) || one.is_at(&["error", "code"]);
+        let is_plain = one.observation.summary == Summary::Value;
+        one.difference.expected.is_number() && !(is_code && is_plain)
+    });
+    let loser = refused_beside_its_twin(failed);
+    if lost.is_none() && (!is_tally && loser.is_none() || failed.wants_refusal()) {
         return None;
     }
     let refused = uncounted_refusal(failed).map(|place| &failed.record.exchanges[place]);
+    let refused = refused.or(loser);
     let steps = [Some(failed.record), failed.earlier.last()];
     steps.into_iter().flatten().find_map(|step| {
         let calls = &step.exchanges;
@@ -259,6 +266,19 @@ fn overlapping(failed: &FailedStep) -> Option<Vec<Exchange>> {
         let mut group = rivals(call, calls);
         group.sort_by_key(|other| (!std::ptr::eq(*other, call), !is_success(other)));
         (group.len() > 1).then(|| group.into_iter().take(SHOWN_OVERLAPS).cloned().collect())
+    })
+}
+
+/// A faulted call that was refused while the very same call succeeded.
+fn refused_beside_its_twin<'a>(failed: &FailedStep<'a>) -> Option<&'a Exchange> {
+    let (all, before) = (&failed.record.exchanges, requests::first_own(failed));
+    let places = indexes(failed, "replies").into_iter();
+    let mut faulted = places.filter_map(|place| all.get(before + place));
+    faulted.find(|call| {
+        let is_twin = |other: &&Exchange| {
+            is_success(other) && other.request["params"] == call.request["params"]
+        };
+        !is_success(call) && rivals(call, all).iter().any(is_twin)
     })
 }
 

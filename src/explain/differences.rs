@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    lists,
+    lists, near_misses,
     phrases::{around, capitalised, kind_in_words, plain_key, shown},
     requests,
     words::Namer,
@@ -53,7 +53,11 @@ pub fn worded(failed: &FailedStep) -> Vec<WordedDifference> {
             (None, owner) => wording
                 .by_request()
                 .or(owner)
-                .unwrap_or_else(|| wording.words()),
+                .or_else(|| near_misses::missing_model_request(failed, mismatch))
+                .unwrap_or_else(|| match near_misses::note(failed, mismatch) {
+                    Some(note) => format!("{} {note}", wording.words()),
+                    None => wording.words(),
+                }),
         };
         // One missing tool is the cause of every difference inside it.
         if all.iter().all(|other| !other.words.contains(&words)) {
@@ -240,7 +244,7 @@ impl Wording<'_> {
         let verb = if is_wanted {
             "Expected"
         } else {
-            "This should not be so"
+            "What is wrong"
         };
         let claim = self.label().map(|claim| format!("{verb}: {claim}."));
         (claim.unwrap_or_default() + &seen).trim().to_owned()
@@ -278,7 +282,7 @@ impl Wording<'_> {
         }
         if self.mismatch.is_at(&["refused"]) && *expected == true && *actual == false {
             return match self.label() {
-                Some(claim) if claim.contains("refused") => {
+                Some(claim) if claim.contains("refuse") => {
                     format!("Expected: {claim}. It was accepted.")
                 }
                 Some(subject) => format!(

@@ -7,6 +7,7 @@ mod conversation;
 mod differences;
 mod features;
 mod lists;
+mod near_misses;
 mod parties;
 mod phrases;
 mod refusals;

@@ -40,7 +40,7 @@ fn guessable(failed: &FailedStep) -> Option<Finding> {
         "Handles such as {first} and {second} look random, but only about {bits:.0} bits of them \
          vary, so they can be found by trying."
     );
-    let fix = "Make each handle longer: keep 128 random bits, which is 32 hex digits.";
+    let fix = "Make each handle longer: at least 64 random bits, which is 16 hex digits. A whole UUID has more.";
     Some(GUESSABLE_HANDLE.seen(era, seen).with_fix(fix))
 }
 

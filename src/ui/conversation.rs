@@ -58,8 +58,12 @@ pub fn conversation(said: &Conversation, detail: Detail, width: usize) -> String
         shown += &transcript::received(exchange, detail, width);
     }
     if said.earlier_model_requests > 0 {
-        let earlier = text::count(said.earlier_model_requests, "request");
-        shown += &(style::quiet(format!("After {earlier} to the model:")) + "\n");
+        let first = said.earlier_model_requests + 1;
+        let heading = match said.model_requests.len() {
+            1 => format!("Request {first} to the model:"),
+            _ => format!("Requests to the model, from number {first}:"),
+        };
+        shown += &(style::quiet(heading) + "\n");
     }
     for request in &said.model_requests {
         shown += &transcript::model_request(request, detail, width);

@@ -2,6 +2,7 @@
 
 mod batch;
 mod causes;
+mod circular;
 mod copy;
 mod handout;
 mod infer;

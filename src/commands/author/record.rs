@@ -14,7 +14,7 @@ use super::{
     AuthorWorkspace, Exit,
     batch::{BatchEntry, Builds, build_and_play, unplayable},
     causes::{ReportedCauses, with_cause},
-    infer, view,
+    circular, infer, view,
 };
 use crate::{
     check::{Failure, Observed, Outcome, Programs, Snapshot, fresh_values, play},
@@ -178,6 +178,7 @@ async fn record_one(entry: BatchEntry<'_, ()>, mut builds: Builds) -> Recording<
             snapshot.0.insert(step.name.clone(), observed);
         }
     }
+    problems.extend(circular::problems(lesson, &snapshot, &runs[0]));
     let snapshot = problems.is_empty().then_some(snapshot).ok_or(problems);
     recording(runs.remove(0), snapshot)
 }

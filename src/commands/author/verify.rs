@@ -7,7 +7,7 @@ use super::{
     AuthorWorkspace, Exit,
     batch::{BatchEntry, Builds, build_and_play, unplayable},
     causes::{ReportedCauses, kind_of_failure, with_cause},
-    requirements, view,
+    circular, requirements, view,
 };
 use crate::{
     check::{CONCURRENT_CONVERSATIONS, Outcome, Snapshot, judge},
@@ -120,6 +120,9 @@ async fn try_all<'a>(
             // The variants are edits of the solution, so they share its mistake.
             let solution = outcomes.first().filter(|_| lesson.solution().is_ok());
             let inherited = solution.and_then(kind_of_failure);
+            if let (Some(run), Ok(snapshot)) = (solution, Snapshot::of(lesson)) {
+                problems.extend(circular::problems(lesson, &snapshot, run));
+            }
             for (place, (program, outcome)) in entry.plan.iter().zip(&outcomes).enumerate() {
                 if place == 0 || inherited.is_none() || kind_of_failure(outcome) != inherited {
                     let objection = program.objection(lesson, outcome);

@@ -68,6 +68,24 @@ fn record_refuses_what_no_check_could_rest_on_and_records_the_rest() {
 }
 
 #[test]
+fn a_captured_value_that_is_compared_with_itself_is_refused() {
+    let user = instructor();
+    user.edit(SOLUTION, "who.unwrap_or_default()", "std::process::id()");
+    let check = CHECK.replace("$.result.greeting", "$.result.greeting.text");
+    let capture = "capture = { said = \"$.result['greeting'].text\" }\n";
+    user.write(format!("{HELLO}/check.toml"), check + capture);
+    user.write(
+        format!("{HELLO}/expected.snap"),
+        r#"{ "it greets": { "$.result.greeting.text": "{{said}}" } }"#,
+    );
+    for command in ["record", "verify"] {
+        user.author(&[command])
+            .exits(1)
+            .says("this step captures `said`");
+    }
+}
+
+#[test]
 fn verify_reports_every_problem_of_every_lesson() {
     let user = instructor();
     user.write(
