@@ -94,8 +94,15 @@ pub async fn play(
         language: programs.program.language,
         ..Outcome::default()
     };
-    for step in &lesson.script.steps {
-        let mut record = StepRecord::default();
+    let steps = &lesson.script.steps;
+    outcome.steps.resize_with(steps.len(), StepRecord::default);
+    let mut logs_of_failure = None;
+    for place in order_of_play(lesson, programs.seed) {
+        // The verdict is the first failure in the written order, which a later step cannot change.
+        if place >= outcome.steps.len() {
+            continue;
+        }
+        let (step, mut record) = (&steps[place], StepRecord::default());
         let played = play_step(&mut running, step, expected, &mut record).await;
         if played.is_ok() {
             record.view = cut_to(&record.view, MB / 4);
@@ -107,7 +114,7 @@ pub async fn play(
             running.servers.ensure_alive()?;
             crash = running.crash_behind_proxy(&record).await;
         }
-        outcome.steps.push(record);
+        outcome.steps[place] = record;
         outcome.failure = match played {
             Ok(()) => continue,
             Err(StepError::Failed(_)) if crash.is_some() => crash.map(Failure::Wire),
@@ -117,9 +124,13 @@ pub async fn play(
             Err(StepError::Failed(failure)) => Some(failure),
             Err(StepError::Broken(error)) => return Err(error),
         };
-        break;
+        outcome.steps.truncate(place + 1);
+        logs_of_failure = Some(running.logs.clone());
     }
     running.stop().await;
+    if let Some(logs) = logs_of_failure {
+        running.logs = logs;
+    }
     outcome.stderr = running.stderr();
     outcome.stderr_is_cut = running.logs.iter().any(Log::is_cut);
     // A panic is the cause of whatever else went wrong.
@@ -135,6 +146,14 @@ pub async fn play(
     running.stop().await;
     running.servers.stop().await;
     Ok(outcome)
+}
+
+fn order_of_play(lesson: &Lesson, seed: u64) -> Vec<usize> {
+    let mut order: Vec<_> = (0..lesson.script.steps.len()).collect();
+    if lesson.script.shuffle {
+        Rng::with_seed(seed).shuffle(&mut order);
+    }
+    order
 }
 
 /// On new processes, so that nothing they do or print becomes part of the failure.

@@ -99,6 +99,11 @@ impl<'a> Lint<'a> {
             let help = format!("an http-server can have 1 to {MAX_REPLICAS}");
             self.report("replicas", "these replicas cannot be started", help);
         }
+        let captures = script.steps.iter().any(|step| !step.capture.is_empty());
+        if script.shuffle && (script.program != ProgramKind::Client || captures) {
+            let help = "it needs program = \"client\", and no step with `capture`";
+            self.report("shuffle", "these steps cannot be played in any order", help);
+        }
         self.hints(script.named_hints.texts(&script.hints).err());
         self.files();
         self.addresses();

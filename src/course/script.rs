@@ -55,6 +55,9 @@ pub struct Script {
     /// The field in which a tool gives out a handle.
     pub handle: Option<String>,
     pub replicas: Option<usize>,
+    /// Whether a client's runs come in an order that it cannot foresee.
+    #[serde(default)]
+    pub shuffle: bool,
     pub startup_timeout: Option<Seconds>,
     pub timeout: Option<Seconds>,
     #[serde(default)]

@@ -36,6 +36,7 @@ mod replicas;
 mod screens;
 #[cfg(unix)]
 mod server_environment;
+mod shuffle;
 mod sync;
 mod values;
 mod watch;
