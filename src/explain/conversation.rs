@@ -242,7 +242,8 @@ fn overlapping(failed: &FailedStep) -> Option<Vec<Exchange>> {
     let lost = mismatches.find_map(|one| lists::lost_call(failed, one));
     let is_tally = failed.mismatches.iter().any(|one| {
         // A status or a code is a number, but counts nothing.
-        let is_code = one.is_at(&["http", "status"]) || one.is_at(&["error", "code"]);
+        let is_status = one.is_at(&["http", "status"]) || one.is_at(&["exit"]);
+        let is_code = is_status || one.is_at(&["error", "code"]);
         let is_plain = one.observation.summary == Summary::Value;
         one.difference.expected.is_number() && !(is_code && is_plain)
     });
