@@ -1,0 +1,43 @@
+//! No SDK and no harness: one long story, which stops at the first broken promise.
+
+use anyhow::{Context, Result, ensure};
+use serde_json::{Value, json};
+
+#[tokio::main]
+async fn main() -> Result<()> {
+    let (http, url) = (reqwest::Client::new(), std::env::var("MCP_URL")?);
+    let call = async |tool: &str, arguments: Value| -> Result<Value> {
+        let meta = json!({
+            "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+            "io.modelcontextprotocol/clientCapabilities": {},
+        });
+        let params = json!({ "name": tool, "arguments": arguments, "_meta": meta });
+        let request = http
+            .post(&url)
+            .header("Accept", "application/json, text/event-stream")
+            .header("MCP-Protocol-Version", "2026-07-28")
+            .header("Mcp-Method", "tools/call")
+            .header("Mcp-Name", tool)
+            .json(&json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params }));
+        let reply: Value = request.send().await?.json().await?;
+        reply.get("result").cloned().context("a protocol error")
+    };
+    let mut carts = Vec::new();
+    for _ in 0..2 {
+        let made = call("create_session", json!({})).await?;
+        carts.push(made["structuredContent"]["session_id"].clone());
+    }
+    let with = |item: &str| json!({ "session_id": carts[0], "item": item });
+    let cart = || json!({ "session_id": carts[0] });
+    for item in tea_shop::MENU {
+        call("add_to_cart", with(item.local_name)).await?;
+        call("add_to_cart", with(item.name)).await?;
+    }
+    ensure!(call("add_to_cart", with("cocoa")).await?["isError"] == true);
+    let (one, other) = tokio::try_join!(call("checkout", cart()), call("checkout", cart()))?;
+    let totals = [one, other].map(|paid| paid["structuredContent"]["total"].clone());
+    ensure!(totals == [410, 0] || totals == [0, 410]);
+    call("end_session", cart()).await?;
+    ensure!(call("checkout", cart()).await?["isError"] == true);
+    Ok(())
+}
