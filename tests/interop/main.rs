@@ -9,6 +9,7 @@ mod solutions;
 mod apps;
 mod clients;
 mod conformance;
+mod deployment;
 mod diagnose;
 mod fastmcp;
 mod inspector;
