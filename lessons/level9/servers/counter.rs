@@ -3,7 +3,7 @@
 //! | Tool | Asks |
 //! |---|---|
 //! | `order` | Two forms at once, with state, and then a third without |
-//! | `survey` | For an address, which the user has not given |
+//! | `survey` | For an address, which the user has not given, and for an optional remark |
 //! | `pay` | For a page to be opened, whatever the client has declared |
 //! | `haggle` | The same form, until the call has been sent `ROUNDS` times |
 //! | `sold_out` | Nothing, and fails |
@@ -127,7 +127,8 @@ impl ServerHandler for Counter {
             "survey" if answers.is_empty() => {
                 let fields = json!({ "name": text, "address": text });
                 let question = form("Where do you live?", fields, &["name", "address"]);
-                ask(json!({ "survey": question }), None)
+                let remarks = form("Anything to add?", json!({ "remark": text }), &[]);
+                ask(json!({ "survey": question, "remarks": remarks }), None)
             }
             "pay" if answers.is_empty() => {
                 let url = "https://pay.example/bill";
