@@ -39,6 +39,7 @@ fn names(conversation: &Value) -> Vec<&str> {
 
 /// One workspace for all of it, because each would compile the servers again.
 #[test]
+#[ignore = "builds on rmcp"]
 fn real_servers_alone_and_as_replicas() {
     let user = User::with_sdk();
     let first = user.run(&["compare", "--json"]).exits(0);

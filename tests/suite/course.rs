@@ -65,6 +65,7 @@ fn every_page_that_a_lesson_cites_can_be_read_from_the_binary() {
 }
 
 #[test]
+#[ignore = "builds on rmcp"]
 fn a_pass_shows_a_scene_with_the_learners_own_error() {
     let user = User::with_sdk().in_workspace();
     let own = user

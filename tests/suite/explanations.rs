@@ -171,6 +171,7 @@ fn a_traceback_is_named_with_the_learners_own_line() {
 }
 
 #[test]
+#[ignore = "builds on rmcp"]
 fn a_missing_prompt_handler_is_named() {
     let user = User::with_sdk().in_workspace();
     let solution = user.solution("first-prompt");

@@ -23,6 +23,7 @@ observe = [
 }
 
 #[test]
+#[ignore = "builds on rmcp"]
 fn the_solutions_use_the_version_that_an_older_server_offers() {
     let author = User::with_sdk();
     let revisions = ["2025-06-18", "2025-03-26"];

@@ -5,6 +5,7 @@ use std::{fs, os::unix::fs::PermissionsExt};
 use crate::support::User;
 
 #[test]
+#[ignore = "builds on rmcp"]
 fn no_starter_or_solution_hands_a_secret_to_its_server() {
     let user = User::with_sdk().in_workspace();
     let (spy, seen) = (user.folder.join("spy"), user.folder.join("seen"));

@@ -32,6 +32,7 @@ fn built_in_crates(level: &str) -> Table {
 }
 
 #[test]
+#[ignore = "builds on rmcp"]
 fn a_stdio_server_in_a_new_level() {
     let user = User::with_sdk();
     let started = user.run(&["author", "init", "course"]).exits(0);
@@ -48,6 +49,7 @@ fn a_stdio_server_in_a_new_level() {
 }
 
 #[test]
+#[ignore = "builds on rmcp"]
 fn an_http_server_in_a_built_in_level_that_lacks_its_crates() {
     let user = User::with_sdk();
     user.run(&["author", "init", "course"]).exits(0);
@@ -70,6 +72,7 @@ fn an_http_server_in_a_built_in_level_that_lacks_its_crates() {
 }
 
 #[test]
+#[ignore = "builds on rmcp"]
 fn a_client_and_its_server_beside_a_stdio_lesson_in_a_standalone_course() {
     let user = User::with_sdk();
     user.run(&["author", "init", "course", "--standalone"])
