@@ -1,6 +1,9 @@
 //! rmcp's attributes, when one is missing or stands in the wrong place.
 
-use super::{Case, between, found, short_name, source::Impl};
+use super::{
+    Case, between, found, short_name,
+    source::{Function, Impl},
+};
 use crate::diagnosis::{Finding, catalogue::*};
 
 pub(super) fn cause(case: &Case) -> Option<Finding> {
@@ -62,7 +65,20 @@ fn misplaced(case: &Case, kind: &str) -> Option<(String, String)> {
 
 fn router(case: &Case, kind: &str) -> Option<(String, String)> {
     let (source, router) = (&case.source, format!("{kind}_router"));
+    let other = if kind == "tool" { "prompt" } else { "tool" };
     if case.is_about(&format!("found no `#[{kind}]` fn")) {
+        let block = source.impl_at(case.line);
+        let is_inside = |one: &Function| block.is_some_and(|block| block.lines.contains(&one.line));
+        if source
+            .functions
+            .iter()
+            .any(|one| one.has(other) && is_inside(one))
+        {
+            return Some((
+                format!("Line {} has `#[{router}]` above {other}s.", case.line),
+                format!("Write `#[{other}_router]` in its place."),
+            ));
+        }
         return Some((
             format!(
                 "The `impl` on line {} has `#[{router}]`, and no {kind}.",
@@ -86,7 +102,6 @@ fn router(case: &Case, kind: &str) -> Option<(String, String)> {
         return None;
     }
     let Some(method) = source.functions.iter().find(|one| one.has(kind)) else {
-        let other = if kind == "tool" { "prompt" } else { "tool" };
         let has_others = source.functions.iter().any(|one| one.has(other));
         let is_handled = |one: &Impl| one.has(&format!("{other}_handler"));
         if has_others && !source.impls.iter().any(is_handled) {
