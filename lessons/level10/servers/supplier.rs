@@ -13,7 +13,7 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 /// What a check can make it do, with a POST to `/course/behaviour`.
@@ -24,8 +24,12 @@ enum Behaviour {
     Stock(u32),
     /// Answers with this status, and quotes the credentials.
     Fail(u16),
-    /// Answers 200, with this text where the number should be.
-    Garble(String),
+    /// Answers 200, with this where the whole number should be.
+    Garble(Value),
+    /// Answers 200, and leaves this field out.
+    Omit(String),
+    /// Gives a count, but with this status. A redirect leads to a 200 that has one too.
+    Status(u16),
 }
 
 #[derive(Clone)]
@@ -66,7 +70,22 @@ async fn stock(
         Behaviour::Fail(status) => {
             failure(StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY))
         }
-        Behaviour::Garble(text) => answer(json!(text)).into_response(),
+        Behaviour::Garble(value) => answer(value).into_response(),
+        Behaviour::Omit(field) => {
+            let mut answer = answer(json!(12));
+            if let Some(fields) = answer.as_object_mut() {
+                fields.remove(&field);
+            }
+            answer.into_response()
+        }
+        Behaviour::Status(_) if query.contains_key("moved") => answer(json!(12)).into_response(),
+        Behaviour::Status(status) => {
+            let status = StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY);
+            let moved = format!("/stock?item={}&moved=1", item.replace(' ', "+"));
+            let location = status.is_redirection().then_some(moved);
+            let headers = location.map(|location| [(header::LOCATION, location)]);
+            (status, headers, answer(json!(12))).into_response()
+        }
     }
 }
 
