@@ -15,6 +15,7 @@
 //! | `SIGN_IN=off` | Needs no token. |
 //! | `TOKENS=single-use` | A token counts as expired once a tool has run with it. |
 //! | `CHECKOUT=scope`, `token`, `closed` | Refuses every `checkout`: for its scope, for its token, or with a bare 403. |
+//! | `CHECKOUT=mixed` | Refuses one token's `checkout` for its scope, the next one's for its token, and so on. |
 //! | `RECEIPT=TEXT` | Follows every result, so that a client cannot make it up. |
 
 use std::collections::HashSet;
@@ -105,6 +106,8 @@ struct Gate {
     first_scope: String,
     keys: OnceCell<JwkSet>,
     spent_tokens: Mutex<HashSet<String>>,
+    /// The tokens that `CHECKOUT=mixed` has refused.
+    refused_tokens: Mutex<HashSet<String>>,
 }
 
 impl Gate {
@@ -160,7 +163,13 @@ impl Gate {
             Ok(claims) => claims,
             Err(why) => return unauthorized("invalid_token", &format!("Bad token: {why}")),
         };
-        let is_checkout = |refused| tool == Some("checkout") && is("CHECKOUT", refused);
+        let mut checkout = var("CHECKOUT").filter(|_| tool == Some("checkout"));
+        if checkout.as_deref() == Some("mixed") {
+            let mut refused_tokens = self.refused_tokens.lock().await;
+            refused_tokens.insert(claims.jti.clone());
+            checkout = Some(["token", "scope"][refused_tokens.len() % 2].to_owned());
+        }
+        let is_checkout = |refused| checkout.as_deref() == Some(refused);
         let mut spent_tokens = self.spent_tokens.lock().await;
         if spent_tokens.contains(&claims.jti) || is_checkout("token") {
             return unauthorized("invalid_token", "The token has expired.");
@@ -235,6 +244,7 @@ async fn main() -> anyhow::Result<()> {
         first_scope: var("CHALLENGE_SCOPE").unwrap_or_else(|| "shop:read".to_owned()),
         keys: OnceCell::new(),
         spent_tokens: Mutex::default(),
+        refused_tokens: Mutex::default(),
     });
 
     let config = StreamableHttpServerConfig::default();
