@@ -5,6 +5,7 @@
 use std::collections::HashMap;
 use std::env;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use axum::extract::{Query, State};
@@ -30,6 +31,8 @@ enum Behaviour {
     Omit(String),
     /// Gives a count, but with this status. A redirect leads to a 200 that has one too.
     Status(u16),
+    /// Has plenty, and takes this many milliseconds to say so.
+    Slow(u64),
 }
 
 #[derive(Clone)]
@@ -85,6 +88,10 @@ async fn stock(
             let location = status.is_redirection().then_some(moved);
             let headers = location.map(|location| [(header::LOCATION, location)]);
             (status, headers, answer(json!(12))).into_response()
+        }
+        Behaviour::Slow(delay) => {
+            tokio::time::sleep(Duration::from_millis(delay)).await;
+            answer(json!(12)).into_response()
         }
     }
 }
