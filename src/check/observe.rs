@@ -84,10 +84,13 @@ fn summarise(summary: &Summary, found: &[&Value], values: &Values) -> Value {
 pub fn contains_text(text: &str, wanted: &str) -> bool {
     let (text, wanted) = (text.to_lowercase(), wanted.to_lowercase());
     let digit = |c: char| c.is_ascii_digit();
+    // An id is no number. Whether it is found must not turn on which characters it drew.
+    let is_hexadecimal = wanted.chars().all(|c| c.is_ascii_hexdigit() || c == '-');
+    let is_id = wanted.len() >= 16 && is_hexadecimal && !wanted.chars().all(digit);
     text.match_indices(&wanted).any(|(start, _)| {
         let runs_in = wanted.starts_with(digit) && text[..start].ends_with(digit);
         let runs_on = wanted.ends_with(digit) && text[start + wanted.len()..].starts_with(digit);
-        !runs_in && !runs_on
+        is_id || (!runs_in && !runs_on)
     })
 }
 
@@ -151,5 +154,10 @@ mod tests {
         assert!(contains_text("160 or 60", "60"));
         assert!(!contains_text("160 or 601", "60"));
         assert!(contains_text("No BLACK Tea", "black tea"));
+    }
+
+    #[test]
+    fn an_id_is_found_among_digits() {
+        assert!(contains_text("0900f067aa0ba902b701", "00f067aa0ba902b7"));
     }
 }
