@@ -1,5 +1,7 @@
 //! The mistakes in a `check.toml` that its types cannot rule out.
 
+mod expressions;
+
 use std::{
     collections::HashSet,
     path::{Component, Path},
@@ -7,16 +9,13 @@ use std::{
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use serde_json_path::JsonPath;
 
 use super::{
     Course, File, Lesson, Problem, parse,
     script::{
         Action, FolderEntry, ProgramKind, SceneLine, Script, Sending, Step, Summary, Transport,
     },
-    template::{
-        EXERCISE_ADDRESS, FILTERS, FOLDER, REQUEST_ID, Values, placeholders, server_address,
-    },
+    template::{EXERCISE_ADDRESS, FOLDER, REQUEST_ID, Values, server_address},
     values::{self, Choice},
 };
 
@@ -355,66 +354,6 @@ impl<'a> Lint<'a> {
         if !(1..=replicas).contains(&number) {
             let help = format!("this lesson's are 1 to {replicas}");
             self.report(key, format!("there is no replica {number}"), help);
-        }
-    }
-
-    fn path(&mut self, path: &str) {
-        let filled = self.known.fill_text(path);
-        // With a misspelt name, a server would seem to have received nothing.
-        if let Some(rest) = path.strip_prefix("$.received.")
-            && let Some(name) = rest.split(['.', '[']).next()
-            && !matches!(name, "" | "*")
-        {
-            self.http_server(name);
-        }
-        if let Err(error) = JsonPath::parse(&filled)
-            && placeholders(&filled).next().is_none()
-        {
-            let help = "a path looks like $.result.tools[0].name or $.http.headers['mcp-name']";
-            self.report(path, format!("bad path expression: {error}"), help);
-        }
-    }
-
-    fn templates(&mut self, value: &Value) {
-        match value {
-            Value::String(text) => placeholders(text).for_each(|inside| self.placeholder(inside)),
-            Value::Array(items) => items.iter().for_each(|item| self.templates(item)),
-            Value::Object(fields) => fields.values().for_each(|field| self.templates(field)),
-            _ => {}
-        }
-    }
-
-    fn placeholder(&mut self, inside: &str) {
-        if inside.starts_with('$') {
-            return self.path(inside);
-        }
-        let mut parts = inside.split('|').map(str::trim);
-        let name = parts.next().unwrap_or_default();
-        let needle = format!("{{{{{inside}}}}}");
-        let undrawn = name
-            .strip_prefix("fresh.")
-            .and_then(|rest| rest.split('.').next())
-            .is_some_and(|entry| self.undrawn.contains(&entry));
-        let (file, from) = (self.file, self.start());
-        let at = |message: String| Problem::within(file, from, &needle, message);
-        let captured = |name: &str| self.known.get(name).is_some() && !name.starts_with("fresh");
-        let head = name.split('.').next().unwrap_or_default();
-        if name != "null" && self.known.get(name).is_none() && !captured(head) && !undrawn {
-            let later = self.script.steps.iter().find(|step| {
-                step.capture.contains_key(head) || step.starts().is_some_and(|name| name == head)
-            });
-            let problem = match later {
-                Some(step) => at(format!("`{name}` is used before it is captured"))
-                    .help(format!("use it after the step \"{}\"", step.name)),
-                None => at(format!("`{name}` is neither fresh nor captured"))
-                    .help("add it to [fresh], or to an earlier step's `capture`")
-                    .suggest(name, self.known.iter().map(|(name, _)| name)),
-            };
-            self.problems.push(problem);
-        }
-        for filter in parts.filter(|filter| !FILTERS.contains(filter)) {
-            let problem = at(format!("unknown filter `{filter}`"));
-            self.problems.push(problem.suggest(filter, FILTERS));
         }
     }
 }

@@ -57,7 +57,8 @@ pub fn compared(expected: &Value, actual: &Value) -> Option<String> {
     let mut words = if is_short(expected) && is_short(actual) {
         format!("should be {}, and is {}.", shown(expected), shown(actual))
     } else if given != wanted.len() {
-        format!("should have {} items, and has {given}.", wanted.len())
+        let items = if wanted.len() == 1 { "item" } else { "items" };
+        format!("should have {} {items}, and has {given}.", wanted.len())
     } else if wanted.iter().any(Value::is_object) && !missing.is_empty() {
         return None;
     } else {
