@@ -1,6 +1,11 @@
 //! Builds the reference solutions.
 
-use std::{fs, os::unix::fs::symlink};
+use std::{
+    fs::{self, File},
+    os::unix::fs::symlink,
+    path::PathBuf,
+    sync::LazyLock,
+};
 
 use workbook::{
     check::{Programs, build_sources},
@@ -9,11 +14,12 @@ use workbook::{
     workspace::Workspace,
 };
 
-use crate::support::target_folder;
+use crate::support::{course::course_copy, target_folder};
 
-/// Kept between runs, and building into the folder where `cargo test` has compiled rmcp.
+/// The workspace in which `cargo test` has compiled the lessons, building into the same folder.
 pub fn scratch() -> Workspace {
-    let (root, target) = (target_folder("interop"), target_folder("sdk"));
+    static COURSE: LazyLock<(PathBuf, File)> = LazyLock::new(course_copy);
+    let (root, target) = (COURSE.0.join("target/author"), target_folder("sdk"));
     fs::create_dir_all(&target).unwrap();
     let scratch = Workspace::scratch(&root, Course::open(None).unwrap()).unwrap();
     if let Err(why) = symlink(target.canonicalize().unwrap(), root.join("target")) {

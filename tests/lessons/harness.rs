@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    fs,
+    fs::{self, File},
     path::{Path, PathBuf},
     process::ExitCode,
     sync::{Arc, OnceLock},
@@ -13,7 +13,7 @@ use libtest_mimic::{Arguments, Trial};
 
 use crate::support::{
     REPOSITORY, Ran, User,
-    course::{Lesson, children, lessons},
+    course::{Lesson, children, course_copy, lessons},
 };
 
 /// Lessons build much faster together than one by one. So `run` is called once for the whole
@@ -58,12 +58,16 @@ pub fn test_each_lesson<T: Send + Sync + 'static>(
     libtest_mimic::run(&arguments, trials).exit_code()
 }
 
-/// Has a copy of those of the course's files that `wanted` accepts.
-pub fn author_with_course(wanted: fn(&Path) -> bool) -> User {
-    let author = User::with_sdk();
-    let mut paths: Vec<PathBuf> = ["lessons", "solutions"]
-        .map(|top| Path::new(REPOSITORY).join(top))
-        .into();
+/// Has a copy of those of the course's files that `wanted` accepts, for as long as the lock is held.
+pub fn author_with_course(wanted: fn(&Path) -> bool) -> (User, File) {
+    let (folder, lock) = course_copy();
+    let mut author = User::with_sdk();
+    author.folder = folder;
+    let tops = ["lessons", "solutions"];
+    for top in tops {
+        drop(fs::remove_dir_all(author.folder.join(top)));
+    }
+    let mut paths: Vec<PathBuf> = tops.map(|top| Path::new(REPOSITORY).join(top)).into();
     while let Some(path) = paths.pop() {
         paths.extend(children(&path));
         if path.is_file() && wanted(&path) {
@@ -73,7 +77,7 @@ pub fn author_with_course(wanted: fn(&Path) -> bool) -> User {
             );
         }
     }
-    author
+    (author, lock)
 }
 
 /// Finds the lesson's part in what `author verify --verbose` printed, and reads its screens.

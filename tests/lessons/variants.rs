@@ -6,8 +6,8 @@ mod support;
 
 fn main() -> std::process::ExitCode {
     let verify = |target: &[&str]| {
-        harness::author_with_course(|_| true)
-            .run(&[&["author", "verify", "--verbose"], target].concat())
+        let (author, _lock) = harness::author_with_course(|_| true);
+        author.run(&[&["author", "verify", "--verbose"], target].concat())
     };
     harness::test_each_lesson(verify, harness::proved)
 }

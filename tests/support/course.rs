@@ -1,8 +1,11 @@
 //! The lessons in the repository, found by their folders and not by the runner.
 
-use std::path::{Path, PathBuf};
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+};
 
-use super::REPOSITORY;
+use super::{REPOSITORY, target_folder};
 
 pub struct Lesson {
     pub level: String,
@@ -31,4 +34,14 @@ pub fn lessons() -> Vec<Lesson> {
             folder: folder.strip_prefix(REPOSITORY).unwrap().to_owned(),
         })
         .collect()
+}
+
+/// The folder in which tests build the whole course, and the lock on it. It is always the same one,
+/// because rustc reuses its work only on a file at the same path.
+pub fn course_copy() -> (PathBuf, File) {
+    let folder = target_folder("course");
+    fs::create_dir_all(&folder).unwrap();
+    let lock = File::create(folder.join("lock")).unwrap();
+    lock.lock().unwrap();
+    (folder, lock)
 }
