@@ -36,6 +36,8 @@ enum Fault {
     RefusalAsProtocolError,
     StaysFull,
     NeverEnds,
+    EndedChecksOut,
+    EmptiesEveryCart,
     SellsTwice,
 }
 
@@ -69,6 +71,7 @@ struct AddArgs {
 struct Carts {
     by_id: HashMap<String, Vec<Item>>,
     newest: String,
+    ended: Vec<String>,
 }
 
 #[derive(Clone)]
@@ -176,6 +179,9 @@ impl Shop {
         &self,
         Parameters(args): Parameters<SessionArgs>,
     ) -> Result<CallToolResult, ErrorData> {
+        if self.fault == Fault::EndedChecksOut && self.carts().ended.contains(&args.session_id) {
+            return Ok(self.answer(json!({ "total": 0, "count": 0 })));
+        }
         let claim = |items: &mut Vec<Item>| match self.fault {
             Fault::StaysFull | Fault::SellsTwice => items.clone(),
             _ => std::mem::take(items),
@@ -186,6 +192,9 @@ impl Shop {
             }
             return Ok(self.unknown_session());
         };
+        if self.fault == Fault::EmptiesEveryCart {
+            self.carts().by_id.values_mut().for_each(Vec::clear);
+        }
         if self.style == Style::Slow && !items.is_empty() {
             tokio::time::sleep(Duration::from_secs(1)).await;
         }
@@ -204,6 +213,7 @@ impl Shop {
         if carts.by_id.remove(&args.session_id).is_none() {
             return self.unknown_session();
         }
+        carts.ended.push(args.session_id.clone());
         if self.fault == Fault::NeverEnds {
             carts.by_id.insert(args.session_id, Vec::new());
         }

@@ -34,9 +34,12 @@ async fn main() -> Result<()> {
         call("add_to_cart", with(item.name)).await?;
     }
     ensure!(call("add_to_cart", with("cocoa")).await?["isError"] == true);
+    let second = json!({ "session_id": carts[1], "item": "black tea" });
+    call("add_to_cart", second.clone()).await?;
     let (one, other) = tokio::try_join!(call("checkout", cart()), call("checkout", cart()))?;
     let totals = [one, other].map(|paid| paid["structuredContent"]["total"].clone());
     ensure!(totals == [410, 0] || totals == [0, 410]);
+    ensure!(call("add_to_cart", second).await?["structuredContent"]["total"] == 60);
     call("end_session", cart()).await?;
     ensure!(call("checkout", cart()).await?["isError"] == true);
     Ok(())
