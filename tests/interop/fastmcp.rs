@@ -79,7 +79,7 @@ async fn compare_shows_three_sessionless_requests_against_six() {
         ["DELETE", null, true, 200],
     ]);
     assert_eq!((rows("modern"), rows("legacy")), (modern, legacy));
-    // Once in each era, and once in the bare POST.
-    let added = |log: &str| (log.matches("adding 19 and 23").count() == 3).then_some(());
+    // Once in each era.
+    let added = |log: &str| (log.matches("adding 19 and 23").count() == 2).then_some(());
     peers::wait_for(&server, added).await;
 }

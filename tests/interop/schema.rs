@@ -48,8 +48,8 @@ fn cases_of(exchange: &Exchange, place: &str, solution_asks: bool) -> Vec<Case> 
     // A request that names a version is modern, even on a connection that began as legacy.
     let era = match exchange.request["params"]["_meta"].get(VERSION_KEY) {
         Some(_) => Era::Modern,
-        // Only the legacy revision has `ping`, and allows it before the handshake.
-        None if exchange.method() == Some("ping") => Era::Legacy,
+        // Only the legacy revision has these, and allows them before the handshake.
+        None if matches!(exchange.method(), Some("initialize" | "ping")) => Era::Legacy,
         None => exchange.era,
     };
     let case = |message: &Value, answers: Option<&str>, is_the_solutions| Case {

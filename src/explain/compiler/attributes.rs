@@ -75,7 +75,10 @@ fn router(case: &Case, kind: &str) -> Option<(String, String)> {
             .any(|one| one.has(other) && is_inside(one))
         {
             return Some((
-                format!("Line {} has `#[{router}]` above {other}s.", case.line),
+                format!(
+                    "The `impl` on line {} has `#[{router}]`, and holds {other}s.",
+                    block?.line
+                ),
                 format!("Write `#[{other}_router]` in its place."),
             ));
         }
