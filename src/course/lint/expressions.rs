@@ -47,8 +47,9 @@ impl Lint<'_> {
             .strip_prefix("fresh.")
             .and_then(|rest| rest.split('.').next())
             .is_some_and(|entry| self.undrawn.contains(&entry));
-        let (file, from) = (self.file, self.start());
-        let at = |message: String| Problem::within(file, from, &needle, message);
+        // Finding the step parses the file again, so it waits for a problem.
+        let at = |message: String| Problem::within(self.file, self.start(), &needle, message);
+        let mut problems = Vec::new();
         let captured = |name: &str| self.known.get(name).is_some() && !name.starts_with("fresh");
         let head = name.split('.').next().unwrap_or_default();
         if name != "null" && self.known.get(name).is_none() && !captured(head) && !undrawn {
@@ -62,11 +63,12 @@ impl Lint<'_> {
                     .help("add it to [fresh], or to an earlier step's `capture`")
                     .suggest(name, self.known.iter().map(|(name, _)| name)),
             };
-            self.problems.push(problem);
+            problems.push(problem);
         }
         for filter in parts.filter(|filter| !FILTERS.contains(filter)) {
             let problem = at(format!("unknown filter `{filter}`"));
-            self.problems.push(problem.suggest(filter, FILTERS));
+            problems.push(problem.suggest(filter, FILTERS));
         }
+        self.problems.extend(problems);
     }
 }
