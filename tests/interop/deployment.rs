@@ -8,6 +8,7 @@ use std::{
     os::unix::net::UnixStream,
     path::PathBuf,
     pin::pin,
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
@@ -30,6 +31,8 @@ const SHOP: &str = "https://shop.example.com/mcp";
 const ISSUER: &str = "https://login.example.com";
 /// Debian's package puts it where a user's `PATH` does not look.
 const NGINX: &str = "/usr/sbin/nginx";
+
+static RELEASE: LazyLock<PathBuf> = LazyLock::new(exported_release);
 
 /// Runs the commands of the Containerfile's first stage, and gives the program that the second copies.
 fn exported_release() -> PathBuf {
@@ -248,10 +251,16 @@ async fn diagnose_finds_nothing(site: &Deployment) {
     assert_eq!(diagnosis["findings"], json!([]));
 }
 
+/// `.ci/run` starts this one early, which leaves the next little to compile.
+#[test]
+fn the_exported_capstone_builds_for_release() {
+    assert!(RELEASE.is_file());
+}
+
 #[tokio::test]
 async fn the_exported_capstone_loses_no_order_behind_nginx() {
     let course = solution(LESSON).await;
-    let shop = Launch::new(exported_release());
+    let shop = Launch::new(RELEASE.clone());
     for era in [Era::Modern, Era::Legacy] {
         for stop in [Stop::Terminate, Stop::Kill] {
             println!("{era}, {stop:?}");
