@@ -1,9 +1,10 @@
 //! Plays a script step by step, up to the first failure.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use anyhow::{Result, anyhow, bail};
 use fastrand::Rng;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
 
 use super::{
@@ -18,7 +19,7 @@ use super::{
 use crate::{
     course::{
         Lesson,
-        script::{Seconds, Step},
+        script::{ProgramKind, Seconds, Step},
         template::Values,
         values::{self, Choice},
     },
@@ -43,17 +44,31 @@ pub async fn play_all(
     timeout: Option<Seconds>,
 ) -> Result<Outcome> {
     let mut rng = Rng::with_seed(programs.seed);
-    let mut first = None;
-    for number in 0..values::plays(&lesson.script) {
-        let values = values_for(lesson, Choice::Play(number), &mut rng)?;
-        let mut outcome = play(lesson, programs, values, Some(expected), timeout).await?;
-        hide_credentials(&mut outcome);
+    let mut plays = (0..values::plays(&lesson.script)).map(|number| {
+        let values = values_for(lesson, Choice::Play(number), &mut rng);
+        async move {
+            let mut outcome = play(lesson, programs, values?, Some(expected), timeout).await?;
+            hide_credentials(&mut outcome);
+            anyhow::Ok(outcome)
+        }
+    });
+    // Alone, since most wrong programs fail it.
+    let first = match plays.next() {
+        Some(play) => play.await?,
+        None => Outcome::default(),
+    };
+    if !first.passed() {
+        return Ok(first);
+    }
+    // Hosts start several copies of a stdio server too. Any other program may hold a fixed port.
+    let is_stdio = lesson.script.program == ProgramKind::StdioServer;
+    let mut others = pin!(stream::iter(plays).buffered(if is_stdio { 2 } else { 1 }));
+    while let Some(outcome) = others.try_next().await? {
         if !outcome.passed() {
             return Ok(outcome);
         }
-        first.get_or_insert(outcome);
     }
-    Ok(first.unwrap_or_default())
+    Ok(first)
 }
 
 fn values_for(lesson: &Lesson, choice: Choice, rng: &mut Rng) -> Result<Values> {
