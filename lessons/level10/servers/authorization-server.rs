@@ -190,6 +190,7 @@ struct Issuer {
     token_seconds: i64,
     /// The first signs. The others are only published.
     keys: Vec<Key>,
+    publishes_keys: bool,
     clients: HashMap<String, Client>,
     /// Shown to a person, who has not yet answered.
     undecided: HashMap<String, Grant>,
@@ -255,6 +256,7 @@ impl Issuer {
             honest_callbacks: json_setting("HONEST_CALLBACKS")?.unwrap_or(0),
             token_seconds: json_setting("TOKEN_SECONDS")?.unwrap_or(3600),
             keys: vec![Key::generate(Algorithm::ES256)?],
+            publishes_keys: true,
             clients,
             undecided: HashMap::new(),
             codes: HashMap::new(),
@@ -423,7 +425,8 @@ async fn metadata(State(shared): State<Shared>, uri: Uri) -> Result<Json<Value>,
 
 async fn public_keys(State(shared): State<Shared>) -> Json<Value> {
     let issuer = shared.lock();
-    Json(json!({ "keys": Vec::from_iter(issuer.keys.iter().map(|key| &key.public)) }))
+    let published = issuer.keys.iter().filter(|_| issuer.publishes_keys);
+    Json(json!({ "keys": Vec::from_iter(published.map(|key| &key.public)) }))
 }
 
 async fn register(
@@ -565,6 +568,9 @@ struct Rotation {
     /// Stops publishing the older keys, as after a theft.
     #[serde(default)]
     withdraw: bool,
+    /// Publishes no key at all, until the next rotation.
+    #[serde(default)]
+    unpublished: bool,
 }
 
 async fn rotate(State(shared): State<Shared>, Json(order): Json<Rotation>) -> Result<(), Refusal> {
@@ -574,6 +580,7 @@ async fn rotate(State(shared): State<Shared>, Json(order): Json<Rotation>) -> Re
         issuer.keys.clear();
     }
     issuer.keys.insert(0, key);
+    issuer.publishes_keys = !order.unpublished;
     Ok(())
 }
 

@@ -3,7 +3,7 @@
 //! `SHOP_FAULT` and `SHOP_STYLE` choose among the values of [`Fault`] and [`Style`]. Nothing but
 //! the broken promise itself sets a faulty shop apart: each style has a right shop too.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::env;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -37,6 +37,8 @@ enum Fault {
     StaysFull,
     NeverEnds,
     EndedChecksOut,
+    EndsTwice,
+    CountsKinds,
     EmptiesEveryCart,
     SellsTwice,
 }
@@ -203,14 +205,20 @@ impl Shop {
         {
             items.clear();
         }
-        Ok(self.answer(json!({ "total": total(&items), "count": items.len() })))
+        let kinds: HashSet<_> = items.iter().map(|item| item.name).collect();
+        let count = match self.fault {
+            Fault::CountsKinds => kinds.len(),
+            _ => items.len(),
+        };
+        Ok(self.answer(json!({ "total": total(&items), "count": count })))
     }
 
     /// Ends a shopping session and throws its cart away.
     #[tool]
     fn end_session(&self, Parameters(args): Parameters<SessionArgs>) -> CallToolResult {
         let mut carts = self.carts();
-        if carts.by_id.remove(&args.session_id).is_none() {
+        let ends_again = self.fault == Fault::EndsTwice && carts.ended.contains(&args.session_id);
+        if carts.by_id.remove(&args.session_id).is_none() && !ends_again {
             return self.unknown_session();
         }
         carts.ended.push(args.session_id.clone());

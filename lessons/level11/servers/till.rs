@@ -27,6 +27,8 @@ enum Mode {
     Decline,
     /// Answers 503, and charges nothing.
     Fail,
+    /// Answers 429, which says nothing of an earlier charge under that key.
+    Busy,
     /// Charges, and then answers 504, as a gateway does that has stopped waiting.
     Lose,
     /// Charges, and answers only when the mode has changed.
@@ -67,6 +69,9 @@ async fn charge(
     let key = key.ok_or((StatusCode::BAD_REQUEST, "Idempotency-Key is missing"))?;
     wait_out(&till, Mode::Stall).await;
     let mode = till.borrow().mode;
+    if mode == Mode::Busy {
+        return Err((StatusCode::TOO_MANY_REQUESTS, "the till is busy"));
+    }
     let mut payment = None;
     if mode != Mode::Fail {
         till.send_modify(|books| {

@@ -346,7 +346,8 @@ fn fail_on_purpose(settings: &Settings, message: &Value) -> Option<Response> {
         ));
     }
     let status = settings.failed_call?;
-    (message["method"] == "tools/call").then(|| {
+    let has_forgotten = settings.sessions_to_forget.load(Ordering::Relaxed) == 0;
+    (message["method"] == "tools/call" && has_forgotten).then(|| {
         let error = settings.error(-32603, "The calculator broke down");
         error_response(status, &message["id"], error)
     })

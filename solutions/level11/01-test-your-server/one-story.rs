@@ -37,10 +37,17 @@ async fn main() -> Result<()> {
     let second = json!({ "session_id": carts[1], "item": "black tea" });
     call("add_to_cart", second.clone()).await?;
     let (one, other) = tokio::try_join!(call("checkout", cart()), call("checkout", cart()))?;
+    ensure!(
+        [&one, &other]
+            .map(|paid| paid["structuredContent"]["count"] == 8)
+            .contains(&true)
+    );
     let totals = [one, other].map(|paid| paid["structuredContent"]["total"].clone());
     ensure!(totals == [410, 0] || totals == [0, 410]);
     ensure!(call("add_to_cart", second).await?["structuredContent"]["total"] == 60);
     call("end_session", cart()).await?;
-    ensure!(call("checkout", cart()).await?["isError"] == true);
+    for tool in ["checkout", "end_session"] {
+        ensure!(call(tool, cart()).await?["isError"] == true);
+    }
     Ok(())
 }

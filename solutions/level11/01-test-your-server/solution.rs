@@ -90,11 +90,12 @@ async fn every_tool_refuses(shop: &Shop, id: &str) -> Result<()> {
 
 async fn checkout_charges_and_empties_the_cart(shop: Shop) -> Result<()> {
     let id = shop.new_cart().await?;
-    shop.add(&id, "black tea").await?;
-    shop.add(&id, "bubble tea").await?;
+    for item in ["black tea", "bubble tea", "black tea"] {
+        shop.add(&id, item).await?;
+    }
     let receipt = shop.ok("checkout", json!({ "session_id": id })).await?;
-    assert_eq!(receipt["total"], 90);
-    assert_eq!(receipt["count"], 2);
+    assert_eq!(receipt["total"], 120);
+    assert_eq!(receipt["count"], 3);
     // The reply says what the shop meant to do. Only the cart shows what it did.
     let cart = shop.ok("show_cart", json!({ "session_id": id })).await?;
     assert_eq!(cart["items"], json!([]));
