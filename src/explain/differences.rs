@@ -20,6 +20,7 @@ use crate::{
     },
     course::script::Summary,
     protocol::as_text,
+    wire::Secrets,
 };
 
 #[derive(Debug, Serialize)]
@@ -194,7 +195,12 @@ impl Wording<'_> {
             .ok()
             .filter(|_| is_numeric);
         let wanted = number.map_or(sought.as_str().into(), Value::Number);
-        let start = format!("{start} {demand} {}", shown(&wanted));
+        let wanted = if sought == Secrets::HIDDEN {
+            "that credential".to_owned()
+        } else {
+            shown(&wanted)
+        };
+        let start = format!("{start} {demand} {wanted}");
         let mut found = self.mismatch.found.iter().map(|value| as_text(value));
         match found.find_map(|text| around(&text, &sought)) {
             Some(part) if demand.contains("not") => format!("{start}, and is {part}."),

@@ -82,6 +82,14 @@ fn a_server_knows_its_neighbours_and_their_credentials_are_hidden() {
         assert!(!pages.contains(secret), "{pages}");
     }
 
+    let leak = "[[step]]\nname = 'it'\nhttp = { path = '/mcp' }\n\
+        observe = [{ path = '$.received.issuer[*]', omits = '{{fresh.key}}', label = 'kept' }]";
+    let drawn = top.replace(KEY, "{{fresh.key}}") + "\nfresh.key = 'token'";
+    rewrite(&user, &drawn, leak, json!({ "kept": true }));
+    check(&user)
+        .exits(1)
+        .says("should not contain that credential");
+
     rewrite(&user, &top, &steps("/crash"), expected(KEY));
     check(&user).exits(1).says("exit code 3");
 
