@@ -15,10 +15,11 @@ pub const REQUEST_ID: &str = "request.id";
 pub const FOLDER: &str = "folder";
 /// The name of an `http-server`'s public address, in a lesson with servers beside it.
 pub const EXERCISE_ADDRESS: &str = "exercise";
-pub const FILTERS: [&str; 7] = [
+pub const FILTERS: [&str; 8] = [
     "text",
     "url",
     "path",
+    "port",
     "base64",
     "upper",
     "shortened",
@@ -131,6 +132,11 @@ fn apply(filter: &str, text: String) -> Option<String> {
         "text" => text,
         "url" => utf8_percent_encode(&text, RESERVED).to_string(),
         "path" => Url::parse(&text).map_or(text, |url| url.path().to_owned()),
+        "port" => {
+            let port = Url::parse(&text).ok();
+            let port = port.and_then(|url| url.port_or_known_default());
+            port.map_or(text, |port| port.to_string())
+        }
         "base64" => STANDARD.encode(text),
         "upper" => text.to_uppercase(),
         "shortened" => text.chars().take(text.chars().count() * 3 / 4).collect(),
@@ -182,6 +188,7 @@ mod tests {
             "{{null}}",
             "{{unknown}}",
             "{{page|path}}",
+            "{{page|port}}",
         ]);
         assert_eq!(
             values.fill(&template),
@@ -192,7 +199,8 @@ mod tests {
                 r#"{"a":{"b":30}}"#,
                 null,
                 "{{unknown}}",
-                "/pay/7"
+                "/pay/7",
+                "8"
             ])
         );
     }
