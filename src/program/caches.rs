@@ -7,8 +7,8 @@ use std::{
     path::Path,
 };
 
-/// Two levels' worth. An older exercise only takes a few seconds more on its next build.
-const KEPT: usize = 12;
+/// A level's worth. An older exercise only takes a few seconds more on its next build.
+const KEPT: usize = 8;
 
 /// Cargo marks a folder as a cache, for backups to skip, only when it creates it itself.
 pub fn create(folder: &Path) -> io::Result<()> {

@@ -15,9 +15,11 @@ const ROOT: &str = r#"[workspace]
 resolver = "3"
 members = []
 
-# Debug information would double the time from a save to its verdict. Turn it on for a debugger.
+# Debug information would double the time from a save to its verdict, and symbols are a third of
+# each program's size. Delete both settings for a debugger or a backtrace.
 [profile.dev]
 debug = false
+strip = true
 "#;
 
 const SERVERS: &str = "course/servers/";

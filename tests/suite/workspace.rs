@@ -73,7 +73,7 @@ fn only_the_latest_compiler_caches_are_kept() {
     let kept: Vec<_> = kept
         .map(|cache| cache.unwrap().file_name().into_string().unwrap())
         .collect();
-    assert_eq!(kept.len(), 12);
+    assert_eq!(kept.len(), 8);
     assert!(
         kept.iter().any(|name| name.starts_with("first_reply-")),
         "{kept:?}"
