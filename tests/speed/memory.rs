@@ -75,14 +75,17 @@ pub fn serve(count: usize) {
             continue;
         };
         write!(out, r#"{{"jsonrpc":"2.0","id":{id},"#).unwrap();
-        let version = &request["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"];
+        let meta = &request["params"]["_meta"];
+        let version = &meta["io.modelcontextprotocol/protocolVersion"];
+        let is_whole =
+            version.is_string() && meta["io.modelcontextprotocol/clientCapabilities"].is_object();
         let result = r#""result":{"resultType":"complete","ttlMs":0,"cacheScope":"public""#;
         let error = |code: i32| {
             let data = json!({ "supported": ["2026-07-28"], "requested": version });
             json!({ "code": code, "message": "This server speaks 2026-07-28", "data": data })
         };
         match request["method"].as_str().unwrap_or_default() {
-            _ if version.is_null() => write!(out, r#""error":{}"#, error(-32602)),
+            _ if !is_whole => write!(out, r#""error":{}"#, error(-32602)),
             _ if version != "2026-07-28" => write!(out, r#""error":{}"#, error(-32022)),
             "server/discover" => write!(
                 out,
