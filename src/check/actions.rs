@@ -54,7 +54,17 @@ impl RunningLesson<'_> {
                 let ticket = client.send_text(&line);
                 Ok(view_when_finished(client, ticket).await?)
             }
-            Action::Http(request) => self.raw_http(step, request).await,
+            Action::Http(request) if request.methods.is_empty() => {
+                let verb = request.method.as_deref().unwrap_or("POST");
+                self.raw_http(step, request, verb).await
+            }
+            Action::Http(request) => {
+                let mut replies = Vec::new();
+                for verb in &request.methods {
+                    replies.push(self.raw_http(step, request, verb).await?);
+                }
+                Ok(several(replies))
+            }
             Action::Together(together) => self.together(step, together).await,
             Action::Await(awaited) => match &awaited.answer {
                 Some(result) => self.answer(step, &awaited.of, result, record).await,
@@ -195,15 +205,14 @@ impl RunningLesson<'_> {
         Ok(view)
     }
 
-    async fn raw_http(&mut self, step: &Step, request: &RawHttp) -> StepView {
+    async fn raw_http(&mut self, step: &Step, request: &RawHttp, verb: &str) -> StepView {
         let values = &self.values;
         let body = request.body.as_ref().map(|body| values.fill(body));
         let body = body.as_ref().map(as_text).unwrap_or_default();
         let headers = given_headers(step, values);
         let path = request.path.as_ref().map(|path| values.fill_text(path));
-        let verb = request.method.as_deref().unwrap_or("POST").to_uppercase();
         let client = self.connect(step, false).await?;
-        let ticket = client.send_http(&verb, path.as_deref(), headers, body);
+        let ticket = client.send_http(&verb.to_uppercase(), path.as_deref(), headers, body);
         Ok(view_when_finished(client, ticket).await?)
     }
 

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use indexmap::IndexMap;
 use tempfile::TempDir;
+use tokio::time::Instant;
 
 use super::{
     CourseServers, Programs, StepRecord,
@@ -29,6 +30,8 @@ pub(super) struct RunningLesson<'a> {
     pub values: Values,
     /// Requests sent with `start`, by name.
     pub started: HashMap<String, Started>,
+    /// When each replica was last sent a signal, by its number.
+    pub signalled: HashMap<usize, Instant>,
     pub cluster: Cluster,
     pub servers: CourseServers,
     connections: IndexMap<ConnectionKey, OpenConnection>,
@@ -106,6 +109,7 @@ impl<'a> RunningLesson<'a> {
             programs,
             values,
             started: HashMap::new(),
+            signalled: HashMap::new(),
             cluster,
             servers,
             connections: IndexMap::new(),

@@ -1,7 +1,7 @@
 //! Asks a replica to stop, and sees how it does.
 
 use serde_json::json;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{
     Failure,
@@ -17,6 +17,7 @@ impl RunningLesson<'_> {
     /// A closed port is the one sign that the signal has been acted on, so later steps wait for it.
     pub(super) async fn signal(&mut self, step: &Step, signal: &SignalReplica) -> StepView {
         self.server(step).await?;
+        self.signalled.insert(signal.replica, Instant::now());
         self.cluster.signal(signal.replica - 1, signal.name)?;
         let replica = &self.cluster.replicas[signal.replica - 1];
         let closed = async {
@@ -38,9 +39,13 @@ impl RunningLesson<'_> {
             );
             return Err(Failure::Stuck(why).into());
         };
-        Ok(match status.and_then(|status| status.code()) {
+        let mut view = match status.and_then(|status| status.code()) {
             Some(code) => json!({ "exit": code }),
             None => json!({ "exit": describe_exit(status) }),
-        })
+        };
+        if let Some(signalled) = self.signalled.remove(&number) {
+            view["elapsed_ms"] = json!(signalled.elapsed().as_millis());
+        }
+        Ok(view)
     }
 }

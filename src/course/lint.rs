@@ -237,6 +237,10 @@ impl<'a> Lint<'a> {
                     self.report("answer", "this waits for two things", help);
                 }
             }
+            Action::Http(request) if request.method.is_some() && !request.methods.is_empty() => {
+                let help = "put that one in `methods` too";
+                self.report(&step.name, "this has both `method` and `methods`", help);
+            }
             Action::Cancel(name) => self.reference(name, self.started.clone()),
             Action::Run(run) => {
                 if let Some(name) = &run.server {

@@ -27,6 +27,8 @@ enum Behaviour {
     Fail(u16),
     /// Answers 200, with this where the whole number should be.
     Garble(Value),
+    /// Answers 200 with this text and the credentials, and no JSON.
+    Text(String),
     /// Answers 200, and leaves this field out.
     Omit(String),
     /// Gives a count, but with this status. A redirect leads to a 200 that has one too.
@@ -74,6 +76,7 @@ async fn stock(
             failure(StatusCode::from_u16(status).unwrap_or(StatusCode::BAD_GATEWAY))
         }
         Behaviour::Garble(value) => answer(value).into_response(),
+        Behaviour::Text(text) => format!("{text} {given}").into_response(),
         Behaviour::Omit(field) => {
             let mut answer = answer(json!(12));
             if let Some(fields) = answer.as_object_mut() {

@@ -41,6 +41,18 @@ enum Fault {
     CountsKinds,
     EmptiesEveryCart,
     SellsTwice,
+    ShowsAnyId,
+    AddsToAnyId,
+    ChecksOutAnyId,
+    EndsAnyId,
+    EndedShows,
+    EndedAdds,
+    ItemAsProtocolError,
+    ShowsNewest,
+    EndsEveryCart,
+    ChargesKinds,
+    ClosesCart,
+    SellsToNobody,
 }
 
 /// Differences that no promise rules out.
@@ -74,6 +86,8 @@ struct Carts {
     by_id: HashMap<String, Vec<Item>>,
     newest: String,
     ended: Vec<String>,
+    /// The carts whose checkout is waiting for the till.
+    paying: HashSet<String>,
 }
 
 #[derive(Clone)]
@@ -86,6 +100,17 @@ struct Shop {
 impl Shop {
     fn carts(&self) -> MutexGuard<'_, Carts> {
         self.carts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Whether an id with no cart gets in: a made-up one with the first fault, or an ended one with the second.
+    fn lets_in(&self, id: &String, made_up: Fault, ended: Fault) -> bool {
+        let carts = self.carts();
+        let fault = if carts.ended.contains(id) {
+            ended
+        } else {
+            made_up
+        };
+        self.fault == fault && !carts.by_id.contains_key(id)
     }
 
     fn words(&self, plain: &str, reworded: &str) -> Vec<ContentBlock> {
@@ -144,32 +169,50 @@ impl Shop {
 
     /// Adds one item from the menu to a session's cart, and shows the cart.
     #[tool]
-    fn add_to_cart(&self, Parameters(args): Parameters<AddArgs>) -> CallToolResult {
+    fn add_to_cart(
+        &self,
+        Parameters(args): Parameters<AddArgs>,
+    ) -> Result<CallToolResult, ErrorData> {
+        if self.lets_in(&args.session_id, Fault::AddsToAnyId, Fault::EndedAdds) {
+            return Ok(self.cart(self.find(&args.item).as_slice()));
+        }
         let mut carts = self.carts();
         let mut id = args.session_id;
         if self.fault == Fault::AddsToNewest && carts.by_id.contains_key(&id) {
             id.clone_from(&carts.newest);
         }
         let Some(items) = carts.by_id.get_mut(&id) else {
-            return self.unknown_session();
+            return Ok(self.unknown_session());
         };
         let Some(item) = self.find(&args.item) else {
             let words = self.words("That is not on the menu.", "Sorry, we sell no such thing.");
-            if self.fault == Fault::RefusalAsSuccess {
-                return CallToolResult::success(words);
-            }
-            return CallToolResult::error(words);
+            return match self.fault {
+                Fault::RefusalAsSuccess => Ok(CallToolResult::success(words)),
+                Fault::ItemAsProtocolError => Err(ErrorData::invalid_params("Unknown item.", None)),
+                _ => Ok(CallToolResult::error(words)),
+            };
         };
         if self.fault != Fault::DropsRepeats || !items.contains(&item) {
             items.push(item);
         }
-        self.cart(items)
+        Ok(self.cart(items))
     }
 
     /// Shows what is in a session's cart, and what it costs.
     #[tool(annotations(read_only_hint = true))]
     fn show_cart(&self, Parameters(args): Parameters<SessionArgs>) -> CallToolResult {
-        match self.carts().by_id.get(&args.session_id) {
+        if self.lets_in(&args.session_id, Fault::ShowsAnyId, Fault::EndedShows) {
+            return self.cart(&[]);
+        }
+        let carts = self.carts();
+        let shows_newest =
+            self.fault == Fault::ShowsNewest && carts.by_id.contains_key(&args.session_id);
+        let id = if shows_newest {
+            &carts.newest
+        } else {
+            &args.session_id
+        };
+        match carts.by_id.get(id) {
             Some(items) => self.cart(items),
             None => self.unknown_session(),
         }
@@ -181,14 +224,18 @@ impl Shop {
         &self,
         Parameters(args): Parameters<SessionArgs>,
     ) -> Result<CallToolResult, ErrorData> {
-        if self.fault == Fault::EndedChecksOut && self.carts().ended.contains(&args.session_id) {
+        if self.lets_in(
+            &args.session_id,
+            Fault::ChecksOutAnyId,
+            Fault::EndedChecksOut,
+        ) {
             return Ok(self.answer(json!({ "total": 0, "count": 0 })));
         }
         let claim = |items: &mut Vec<Item>| match self.fault {
             Fault::StaysFull | Fault::SellsTwice => items.clone(),
             _ => std::mem::take(items),
         };
-        let Some(items) = self.carts().by_id.get_mut(&args.session_id).map(claim) else {
+        let Some(mut items) = self.carts().by_id.get_mut(&args.session_id).map(claim) else {
             if self.fault == Fault::RefusalAsProtocolError {
                 return Err(ErrorData::invalid_params("Unknown session_id.", None));
             }
@@ -197,29 +244,47 @@ impl Shop {
         if self.fault == Fault::EmptiesEveryCart {
             self.carts().by_id.values_mut().for_each(Vec::clear);
         }
+        // With `SellsToNobody`, a second checkout calls off the one that is waiting.
+        self.carts().paying.remove(&args.session_id);
         if self.style == Style::Slow && !items.is_empty() {
+            self.carts().paying.insert(args.session_id.clone());
             tokio::time::sleep(Duration::from_secs(1)).await;
+            if !self.carts().paying.remove(&args.session_id) && self.fault == Fault::SellsToNobody {
+                items.clear();
+            }
+        }
+        if self.fault == Fault::ClosesCart {
+            self.carts().by_id.remove(&args.session_id);
         }
         if self.fault == Fault::SellsTwice
             && let Some(items) = self.carts().by_id.get_mut(&args.session_id)
         {
             items.clear();
         }
-        let kinds: HashSet<_> = items.iter().map(|item| item.name).collect();
-        let count = match self.fault {
-            Fault::CountsKinds => kinds.len(),
-            _ => items.len(),
+        let kinds: Vec<_> = MENU
+            .into_iter()
+            .filter(|item| items.contains(item))
+            .collect();
+        let (total, count) = match self.fault {
+            Fault::CountsKinds => (total(&items), kinds.len()),
+            Fault::ChargesKinds => (total(&kinds), items.len()),
+            _ => (total(&items), items.len()),
         };
-        Ok(self.answer(json!({ "total": total(&items), "count": count })))
+        Ok(self.answer(json!({ "total": total, "count": count })))
     }
 
     /// Ends a shopping session and throws its cart away.
     #[tool]
     fn end_session(&self, Parameters(args): Parameters<SessionArgs>) -> CallToolResult {
+        if self.lets_in(&args.session_id, Fault::EndsAnyId, Fault::EndsTwice) {
+            return self.answer(json!({ "ended": true }));
+        }
         let mut carts = self.carts();
-        let ends_again = self.fault == Fault::EndsTwice && carts.ended.contains(&args.session_id);
-        if carts.by_id.remove(&args.session_id).is_none() && !ends_again {
+        if carts.by_id.remove(&args.session_id).is_none() {
             return self.unknown_session();
+        }
+        if self.fault == Fault::EndsEveryCart {
+            carts.by_id.clear();
         }
         carts.ended.push(args.session_id.clone());
         if self.fault == Fault::NeverEnds {

@@ -31,6 +31,8 @@ enum Mode {
     Busy,
     /// Charges, and then answers 504, as a gateway does that has stopped waiting.
     Lose,
+    /// Charges, and then answers 200 with a page that is not JSON, as a broken gateway does.
+    Garble,
     /// Charges, and answers only when the mode has changed.
     Hold,
     /// Does nothing until the mode has changed, and then acts as the new one says.
@@ -85,6 +87,9 @@ async fn charge(
     let payment = payment.ok_or((StatusCode::SERVICE_UNAVAILABLE, "the till is down"))?;
     if mode == Mode::Lose {
         return Err((StatusCode::GATEWAY_TIMEOUT, "the till did not answer"));
+    }
+    if mode == Mode::Garble {
+        return Err((StatusCode::OK, "<p>One moment, please.</p>"));
     }
     if payment.amount != amount {
         let why = "this Idempotency-Key was used for another amount";

@@ -11,6 +11,7 @@
 //! | Variable | Effect |
 //! |---|---|
 //! | `TTL_MS=A,B,C` | Each page's `ttlMs`. A minute by default. |
+//! | `EMPTY_PAGE=N` | That page, counted from 1, has no tools. |
 //! | `LISTS=N` | Answers 503 to every `tools/list` after the first N. |
 //! | `ROUNDS=N` | See `haggle`. By default it never ends. |
 //! | `WORD=TEXT` | Is in the server's name, a tool's name, a question, a field's name and every result. |
@@ -90,7 +91,9 @@ impl ServerHandler for Counter {
             let schema = object!({ "type": "object", "properties": {} });
             Tool::new(name.to_owned(), "Something to do at the counter.", schema)
         });
-        let mut result = ListToolsResult::with_all_items(tools.to_vec())
+        let is_empty = setting("EMPTY_PAGE", 0) == Some(page as u64 + 1);
+        let tools = if is_empty { Vec::new() } else { tools.to_vec() };
+        let mut result = ListToolsResult::with_all_items(tools)
             .with_ttl_ms(setting("TTL_MS", page).unwrap_or(60_000))
             .with_cache_scope(CacheScope::Public);
         result.next_cursor = CURSORS
@@ -121,7 +124,10 @@ impl ServerHandler for Counter {
                 ask(questions, Some(format!("{word} ordering")))
             }
             "order" if !answers.contains_key("call") => {
-                let question = form("Whom shall we call?", json!({ "name": text }), &["name"]);
+                let loudly = json!({ "type": "boolean", "default": false });
+                let table = json!({ "type": "integer", "default": 0 });
+                let fields = json!({ "name": text, "loudly": loudly, "table": table });
+                let question = form("Whom shall we call?", fields, &["name"]);
                 ask(json!({ "call": question }), None)
             }
             "survey" if answers.is_empty() => {
@@ -147,8 +153,9 @@ impl ServerHandler for Counter {
                     let state = sent.saturating_add(1).to_string();
                     return ask(json!({ "again": question }), Some(state));
                 }
-                let text = ContentBlock::text(format!("Done. Your ticket is {word}-7."));
-                Ok(CallToolResult::success(vec![text]).into())
+                let ticket = ContentBlock::text(format!("Done. Your ticket is {word}-7."));
+                let window = ContentBlock::text(format!("Collect it at the {word} window."));
+                Ok(CallToolResult::success(vec![ticket, window]).into())
             }
         }
     }

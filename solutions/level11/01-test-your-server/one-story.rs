@@ -44,10 +44,15 @@ async fn main() -> Result<()> {
     );
     let totals = [one, other].map(|paid| paid["structuredContent"]["total"].clone());
     ensure!(totals == [410, 0] || totals == [0, 410]);
-    ensure!(call("add_to_cart", second).await?["structuredContent"]["total"] == 60);
+    ensure!(call("show_cart", cart()).await?["structuredContent"]["total"] == 0);
     call("end_session", cart()).await?;
-    for tool in ["checkout", "end_session"] {
-        ensure!(call(tool, cart()).await?["isError"] == true);
+    ensure!(call("add_to_cart", second).await?["structuredContent"]["total"] == 60);
+    for id in [&carts[0], &json!("made-up")] {
+        let tea = json!({ "session_id": id, "item": "black tea" });
+        ensure!(call("add_to_cart", tea).await?["isError"] == true);
+        for tool in ["show_cart", "checkout", "end_session"] {
+            ensure!(call(tool, json!({ "session_id": id })).await?["isError"] == true);
+        }
     }
     Ok(())
 }

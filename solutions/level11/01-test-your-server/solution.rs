@@ -54,10 +54,12 @@ async fn carts_stay_apart(shop: Shop) -> Result<()> {
     Ok(())
 }
 
-async fn a_checkout_leaves_other_carts_alone(shop: Shop) -> Result<()> {
+async fn paying_and_leaving_disturb_no_other_cart(shop: Shop) -> Result<()> {
     let (paying, browsing) = (shop.new_cart().await?, shop.new_cart().await?);
     shop.add(&browsing, "black tea").await?;
-    shop.ok("checkout", json!({ "session_id": paying })).await?;
+    for tool in ["checkout", "end_session"] {
+        shop.ok(tool, json!({ "session_id": paying })).await?;
+    }
     let cart = shop.add(&browsing, "bubble tea").await?;
     assert_eq!(cart["items"], json!(["black tea", "bubble tea"]));
     Ok(())
@@ -125,7 +127,7 @@ async fn main() -> Result<ExitCode> {
         shop.passes(each_name_adds_its_item_at_its_price).await,
         shop.passes(a_second_cup_counts).await,
         shop.passes(carts_stay_apart).await,
-        shop.passes(a_checkout_leaves_other_carts_alone).await,
+        shop.passes(paying_and_leaving_disturb_no_other_cart).await,
         shop.passes(an_unknown_item_is_a_tool_error).await,
         shop.passes(an_unknown_session_is_a_tool_error).await,
         shop.passes(an_ended_session_is_unknown).await,

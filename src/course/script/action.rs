@@ -114,6 +114,9 @@ pub struct Prompt {
 #[serde(deny_unknown_fields)]
 pub struct RawHttp {
     pub method: Option<String>,
+    /// In place of `method`: the same request with each of these in turn.
+    #[serde(default)]
+    pub methods: Vec<String>,
     pub path: Option<String>,
     pub body: Option<Value>,
 }

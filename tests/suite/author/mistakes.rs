@@ -96,6 +96,10 @@ capture = { cart = "$.text" }
 
 [[step]]
 name = "idle"
+
+[[step]]
+name = "verbs"
+http = { method = "GET", methods = ["PUT"] }
 "#;
 
 #[test]
@@ -116,6 +120,7 @@ fn every_mistake_in_a_script_is_shown_and_no_command_acts_on_it() {
         ("no replica 0", 22, "are 1 to"),
         ("`times` does not go with", 23, "remove it"),
         ("exactly one action", 27, "`call`"),
+        ("both `method` and `methods`", 30, "in `methods` too"),
     ];
     reports(user.author(&["record"]).exits(1), "check.toml", &expected);
     user.run(&["init", "--course", "course"]).exits(0);
