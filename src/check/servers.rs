@@ -18,7 +18,7 @@ use crate::{
     },
     program::{Launch, Log, describe_exit},
     protocol::{Exchange, Party},
-    wire::{HttpServer, Proxy},
+    wire::{HttpServer, Proxy, Recording},
 };
 
 /// Tells a course server how to name itself to another, so that it is not taken for the exercise.
@@ -30,8 +30,8 @@ pub struct CourseServers(IndexMap<String, ProxiedServer>);
 struct ProxiedServer {
     proxy: Proxy,
     running: Option<HttpServer>,
-    /// How much of the recording earlier steps have taken.
-    taken: usize,
+    /// Whether the traffic that was last taken is only a part of what passed.
+    overflowed: bool,
 }
 
 pub(super) fn user_agent(party: &Party) -> String {
@@ -48,7 +48,7 @@ impl CourseServers {
             let server = ProxiedServer {
                 proxy,
                 running: None,
-                taken: 0,
+                overflowed: false,
             };
             servers.insert(name.to_owned(), server);
         }
@@ -104,9 +104,16 @@ impl CourseServers {
         let names = self.0.keys().cloned().map(Party::Server);
         let others: Vec<_> = names.chain([Party::Browser]).collect();
         let mut traffic = IndexMap::new();
-        for (name, server) in self.0.iter_mut().filter(|(_, one)| one.running.is_some()) {
-            let mut exchanges = server.proxy.recording_from(server.taken).await;
-            server.taken += exchanges.len();
+        for (name, server) in &mut self.0 {
+            server.overflowed = false;
+            if server.running.is_none() {
+                continue;
+            }
+            let Recording {
+                mut exchanges,
+                overflowed,
+            } = server.proxy.take_recording().await;
+            server.overflowed = overflowed;
             for exchange in &mut exchanges {
                 let agent = exchange.request_header("user-agent");
                 let sender = others.iter().find(|one| agent == Some(&user_agent(one)));
@@ -118,9 +125,9 @@ impl CourseServers {
         traffic
     }
 
-    /// Whether one was sent more than can be recorded.
+    /// Whether one was sent more in one step than can be recorded.
     pub(super) fn overflowed(&self) -> bool {
-        self.0.values().any(|server| server.proxy.overflowed())
+        self.0.values().any(|server| server.overflowed)
     }
 
     /// A failure is not the learner's if a server that the exercise needs has gone.

@@ -3,6 +3,7 @@
 use std::{
     collections::HashMap,
     future::ready,
+    mem::take,
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
@@ -62,11 +63,19 @@ struct Traffic {
     /// Under sticky routing, the backend of each `Mcp-Session-Id`.
     sessions: HashMap<String, usize>,
     recorded: Vec<ProxiedExchange>,
+    /// How many exchanges came before `recorded`, in recordings that have been taken.
+    taken: usize,
     recorded_weight: usize,
     overflowed: bool,
 }
 
-#[derive(Clone)]
+pub struct Recording {
+    /// In order of arrival.
+    pub exchanges: Vec<Exchange>,
+    /// Whether more passed than a recording holds.
+    pub overflowed: bool,
+}
+
 struct ProxiedExchange {
     exchange: Exchange,
     backend: usize,
@@ -109,11 +118,6 @@ impl Proxy {
         self.shared.traffic().backends[backend] = None;
     }
 
-    /// Whether more passed than a recording holds.
-    pub fn overflowed(&self) -> bool {
-        self.shared.traffic().overflowed
-    }
-
     /// Which backend took each request, apart from those that only carry on another's exchange.
     pub fn backends_used(&self) -> Vec<usize> {
         let opens_exchange = |proxied: &&ProxiedExchange| {
@@ -136,14 +140,14 @@ impl Proxy {
         Some(recorded[earlier..].iter().find(is_it)?.backend)
     }
 
-    /// The requests so far, in order of arrival.
-    pub async fn recording(&self) -> Vec<Exchange> {
-        self.recording_from(0).await
-    }
-
-    /// The same without the `first` few.
-    pub async fn recording_from(&self, first: usize) -> Vec<Exchange> {
-        let recorded = self.shared.traffic().recorded[first..].to_vec();
+    /// Ends the recording and begins another, which has all its room again.
+    pub async fn take_recording(&self) -> Recording {
+        let (recorded, mut overflowed) = {
+            let mut traffic = self.shared.traffic();
+            traffic.taken += traffic.recorded.len();
+            traffic.recorded_weight = 0;
+            (take(&mut traffic.recorded), take(&mut traffic.overflowed))
+        };
         let (mut exchanges, mut room) = (Vec::new(), Room(RECORDED_WEIGHT));
         for proxied in recorded {
             let mut exchange = proxied.exchange;
@@ -160,7 +164,7 @@ impl Proxy {
                         Ok(Some(message)) if message.get("jsonrpc").is_some() => {
                             exchange.reply = Some(message)
                         }
-                        parsed => self.shared.traffic().overflowed |= parsed.is_err(),
+                        parsed => overflowed |= parsed.is_err(),
                     }
                     ready(())
                 };
@@ -169,7 +173,10 @@ impl Proxy {
             }
             exchanges.push(exchange);
         }
-        exchanges
+        Recording {
+            exchanges,
+            overflowed,
+        }
     }
 }
 
@@ -212,12 +219,18 @@ impl Traffic {
             backend,
             response_body: Vec::new(),
         });
-        Some(self.recorded.len() - 1)
+        Some(self.taken + self.recorded.len() - 1)
+    }
+
+    /// `None` once its recording has been taken.
+    fn recorded_at(&mut self, place: usize) -> Option<&mut ProxiedExchange> {
+        self.recorded.get_mut(place.checked_sub(self.taken)?)
     }
 
     fn record_chunk(&mut self, place: usize, chunk: &[u8]) {
-        if self.has_room_for(chunk.len()) {
-            let proxied = &mut self.recorded[place];
+        if self.has_room_for(chunk.len())
+            && let Some(proxied) = self.recorded_at(place)
+        {
             proxied.response_body.extend_from_slice(chunk);
             if let Some(response) = &mut proxied.exchange.http_response {
                 response.add_chunk(chunk);
@@ -263,10 +276,11 @@ async fn forward(State(shared): State<Arc<ProxyState>>, request: Request) -> Res
             traffic.sessions.insert(id.clone(), backend);
         }
     }
-    if let Some(place) = place {
-        let exchange = &mut shared.traffic().recorded[place].exchange;
-        exchange.http_response = Some(response_head(&upstream));
-        exchange.finish();
+    if let Some(place) = place
+        && let Some(proxied) = shared.traffic().recorded_at(place)
+    {
+        proxied.exchange.http_response = Some(response_head(&upstream));
+        proxied.exchange.finish();
     }
     let (status, mut headers) = (upstream.status(), upstream.headers().clone());
     headers.remove(header::TRANSFER_ENCODING);

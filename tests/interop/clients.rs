@@ -101,8 +101,9 @@ async fn a_cart_is_filled_and_paid_for_over_http() {
         assert_eq!(answers[5]["isError"], true);
 
         let sessions: Vec<_> = proxy
-            .recording()
+            .take_recording()
             .await
+            .exchanges
             .iter()
             .filter(|exchange| exchange.method() == Some("tools/call"))
             .map(|call| call.request_header("mcp-session-id").is_some())

@@ -161,8 +161,9 @@ async fn diagnose_sends_nothing_invalid_but_what_it_wants_refused() {
     let diagnose = ["diagnose", "--url", url.as_str(), "--timeout", SECONDS];
     peers::workbook(&User::new(), &diagnose).await.exits(0);
     let cases: Vec<_> = proxy
-        .recording()
+        .take_recording()
         .await
+        .exchanges
         .iter()
         .flat_map(|exchange| cases_of(exchange, "diagnose", false))
         .collect();

@@ -111,7 +111,7 @@ impl ProtectedShop {
 
     /// The status of each refusal for want of a token or a scope.
     async fn challenges(&self) -> Vec<u16> {
-        let recording = self.proxy.recording().await;
+        let recording = self.proxy.take_recording().await.exchanges;
         let statuses = recording.iter().filter_map(|exchange| exchange.status());
         let mut challenges: Vec<_> = statuses.filter(|s| matches!(s, 401 | 403)).collect();
         challenges.dedup();
