@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::env;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use aws_lc_rs::encoding::AsDer;
@@ -601,6 +602,14 @@ async fn allow_any_origin(request: Request, next: Next) -> Response {
     (allowed, next.run(request).await).into_response()
 }
 
+/// On loopback an answer comes so soon that a burst of requests may never overlap a fetch.
+async fn delay(request: Request, next: Next) -> Response {
+    if let Ok(Ok(ms)) = env::var("DELAY_MS").map(|ms| ms.parse()) {
+        tokio::time::sleep(Duration::from_millis(ms)).await;
+    }
+    next.run(request).await
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     let address = env::var("MCP_ADDR").unwrap_or_else(|_| "127.0.0.1:9000".to_owned());
@@ -613,6 +622,7 @@ async fn main() -> Result<()> {
         .route("/token", post(token))
         .fallback(metadata)
         .layer(middleware::from_fn(allow_any_origin))
+        .layer(middleware::from_fn(delay))
         .route("/authorize", get(authorize))
         .route("/consent", post(consent))
         .route("/course/tokens", post(make_tokens))

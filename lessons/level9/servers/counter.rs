@@ -37,7 +37,8 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 const ALLOWED_ORIGINS: [&str; 3] = ["http://localhost:*", "http://127.0.0.1:*", "http://[::1]:*"];
-const CURSORS: [Option<&str>; 3] = [None, Some("second"), Some("third")];
+/// A cursor is opaque, so an empty one is as good as any.
+const CURSORS: [Option<&str>; 3] = [None, Some(""), Some("third")];
 
 #[derive(Clone)]
 struct Counter {
@@ -154,8 +155,9 @@ impl ServerHandler for Counter {
                     return ask(json!({ "again": question }), Some(state));
                 }
                 let ticket = ContentBlock::text(format!("Done. Your ticket is {word}-7."));
+                let jingle = ContentBlock::audio("UklGRg==", "audio/wav");
                 let window = ContentBlock::text(format!("Collect it at the {word} window."));
-                Ok(CallToolResult::success(vec![ticket, window]).into())
+                Ok(CallToolResult::success(vec![ticket, jingle, window]).into())
             }
         }
     }
