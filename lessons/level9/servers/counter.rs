@@ -14,6 +14,7 @@
 //! | `EMPTY_PAGE=N` | That page, counted from 1, has no tools. |
 //! | `LISTS=N` | Answers 503 to every `tools/list` after the first N. |
 //! | `ROUNDS=N` | See `haggle`. By default it never ends. |
+//! | `SILENT=1` | `sold_out` fails with no text. |
 //! | `WORD=TEXT` | Is in the server's name, a tool's name, a question, a field's name and every result. |
 
 use std::sync::Arc;
@@ -142,6 +143,9 @@ impl ServerHandler for Counter {
                 let params = json!({ "mode": "url", "message": "Pay here.", "url": url });
                 let question = json!({ "method": "elicitation/create", "params": params });
                 ask(json!({ "pay": question }), None)
+            }
+            "sold_out" if setting("SILENT", 0).is_some() => {
+                Ok(CallToolResult::error(Vec::new()).into())
             }
             "sold_out" => {
                 let text = ContentBlock::text(format!("There is no {word} left."));
