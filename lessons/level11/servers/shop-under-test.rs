@@ -236,7 +236,8 @@ impl Shop {
             _ => std::mem::take(items),
         };
         let Some(mut items) = self.carts().by_id.get_mut(&args.session_id).map(claim) else {
-            if self.fault == Fault::RefusalAsProtocolError {
+            let is_made_up = !self.carts().ended.contains(&args.session_id);
+            if self.fault == Fault::RefusalAsProtocolError && is_made_up {
                 return Err(ErrorData::invalid_params("Unknown session_id.", None));
             }
             return Ok(self.unknown_session());
