@@ -18,7 +18,7 @@ use crate::{
     },
     program::{Launch, Log, describe_exit},
     protocol::{Exchange, Party},
-    wire::{HttpServer, Proxy, Recording},
+    wire::{HttpServer, Proxy, ProxyRecording},
 };
 
 /// Tells a course server how to name itself to another, so that it is not taken for the exercise.
@@ -109,7 +109,7 @@ impl CourseServers {
             if server.running.is_none() {
                 continue;
             }
-            let Recording {
+            let ProxyRecording {
                 mut exchanges,
                 overflowed,
             } = server.proxy.take_recording().await;

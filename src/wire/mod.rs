@@ -10,7 +10,7 @@ pub mod stdio;
 pub use self::{
     endpoint::{Endpoint, is_loopback},
     listener::{ADDRESS_VARIABLE, HttpServer, LocalService},
-    proxy::{Proxy, Recording, Routing},
+    proxy::{Proxy, ProxyRecording, Routing},
     secrets::Secrets,
 };
 

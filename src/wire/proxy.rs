@@ -69,7 +69,7 @@ struct Traffic {
     overflowed: bool,
 }
 
-pub struct Recording {
+pub struct ProxyRecording {
     /// In order of arrival.
     pub exchanges: Vec<Exchange>,
     /// Whether more passed than a recording holds.
@@ -141,7 +141,7 @@ impl Proxy {
     }
 
     /// Ends the recording and begins another, which has all its room again.
-    pub async fn take_recording(&self) -> Recording {
+    pub async fn take_recording(&self) -> ProxyRecording {
         let (recorded, mut overflowed) = {
             let mut traffic = self.shared.traffic();
             traffic.taken += traffic.recorded.len();
@@ -173,7 +173,7 @@ impl Proxy {
             }
             exchanges.push(exchange);
         }
-        Recording {
+        ProxyRecording {
             exchanges,
             overflowed,
         }
