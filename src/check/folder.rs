@@ -5,7 +5,8 @@ use std::os::unix::fs::{symlink as symlink_dir, symlink as symlink_file};
 #[cfg(windows)]
 use std::os::windows::fs::{symlink_dir, symlink_file};
 use std::{
-    fs, io,
+    fs::{self, File},
+    io::{self, Write},
     path::{Path, PathBuf},
 };
 
@@ -13,7 +14,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 use crate::course::{
-    script::{FolderEntry, Script},
+    script::{FolderEntry, Script, Step},
     template::{FOLDER, Values},
 };
 
@@ -41,6 +42,18 @@ pub fn new_folder(script: &Script, values: &mut Values) -> Result<TempDir> {
         }
     }
     Ok(folder)
+}
+
+/// The exercise can write to the folder by now, so a link that it left there must not be followed.
+pub fn add_step_files(folder: &Path, step: &Step, values: &Values) -> Result<()> {
+    for (name, text) in &step.files {
+        let path = folder.join(name);
+        let _ = fs::remove_file(&path);
+        File::create_new(path)
+            .and_then(|mut file| file.write_all(values.fill_text(text).as_bytes()))
+            .with_context(|| format!("cannot write the lesson's file {name}"))?;
+    }
+    Ok(())
 }
 
 fn write(path: &Path, text: &str) -> io::Result<()> {

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{
     FailedStep, Failure, Outcome, Prepared, Programs, Snapshot, StepRecord,
     credentials::hide_credentials,
+    folder::add_step_files,
     follow_up,
     observe::{matches, observe},
     outcome::StepError,
@@ -195,6 +196,7 @@ async fn play_step(
     if let Some(pause) = step.pause_ms {
         tokio::time::sleep(Duration::from_millis(pause)).await;
     }
+    add_step_files(running.folder.path(), step, &running.values)?;
     running.renew_room();
     let acted = running.act(step, record).await;
     let traffic = running.servers.take_traffic().await;

@@ -40,7 +40,7 @@ pub(super) struct RunningLesson<'a> {
     pub logs: Vec<Log>,
     timeout: Option<Seconds>,
     // Last, so that the processes in it are gone before it is removed.
-    folder: TempDir,
+    pub folder: TempDir,
 }
 
 /// What a lesson's exercise needs around it, for use outside a check.

@@ -172,9 +172,17 @@ impl<'a> Lint<'a> {
             step.meta,
             step.headers,
             step.env,
+            step.files,
             step.logged
         ]);
         self.templates(&templates);
+        for name in step.files.keys() {
+            if Path::new(name).file_name() != Some(name.as_ref()) {
+                let help =
+                    "a step's files lie in the check's folder itself; see `[files]` for others";
+                self.report(name, "this is not a plain file name", help);
+            }
+        }
         step.capture
             .values()
             .chain(&step.logged)

@@ -1,4 +1,4 @@
-//! A lesson's `[files]`.
+//! A lesson's `[files]`, and a step's.
 
 use crate::support::User;
 
@@ -31,5 +31,26 @@ fn no_file_or_link_leaves_the_folder() {
             .run(&["check", "brew", "--", "true"])
             .exits(2)
             .says("not inside the check's folder");
+    }
+}
+
+#[test]
+fn a_steps_file_replaces_a_link_and_leaves_its_target_alone() {
+    let user = with_files("'kept.txt' = 'old'\n'tea.txt' = { link = 'kept.txt' }");
+    let path = "../course/lessons/level1/01-brew/check.toml";
+    let script = user.read(path);
+    let with = |name: &str| {
+        let step = format!("[[step]]\nfiles = {{ '{name}' = 'new' }}\n");
+        user.write(path, script.replacen("[[step]]\n", &step, 1));
+    };
+    let looks = "grep -qx new tea.txt && grep -qx old kept.txt";
+    with("tea.txt");
+    user.run(&["check", "brew", "--", "sh", "-c", looks])
+        .exits(0);
+    for name in ["tins/tea.txt", "..", "/tea.txt", ""] {
+        with(name);
+        user.run(&["check", "brew", "--", "true"])
+            .exits(2)
+            .says("not a plain file name");
     }
 }

@@ -32,6 +32,8 @@ pub struct Step {
     pub headers: Map<String, Value>,
     pub replica: Option<usize>,
     pub env: IndexMap<String, String>,
+    /// Text files that appear in the check's folder before the step, by name.
+    pub files: IndexMap<String, String>,
     pub pause_ms: Option<u64>,
     pub timeout: Option<Seconds>,
 
@@ -150,6 +152,7 @@ enum StepKey {
     Headers,
     Replica,
     Env,
+    Files,
     PauseMs,
     Timeout,
     Capture,
@@ -230,6 +233,7 @@ impl<'de> Visitor<'de> for Step {
                 StepKey::Headers => step.headers = map.next_value()?,
                 StepKey::Replica => step.replica = map.next_value()?,
                 StepKey::Env => step.env = map.next_value()?,
+                StepKey::Files => step.files = map.next_value()?,
                 StepKey::PauseMs => step.pause_ms = map.next_value()?,
                 StepKey::Timeout => step.timeout = map.next_value()?,
                 StepKey::Capture => step.capture = map.next_value()?,
