@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::env;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use aws_lc_rs::encoding::AsDer;
@@ -192,6 +192,7 @@ struct Issuer {
     /// The first signs. The others are only published.
     keys: Vec<Key>,
     publishes_keys: bool,
+    key_fetches: Vec<Instant>,
     clients: HashMap<String, Client>,
     /// Shown to a person, who has not yet answered.
     undecided: HashMap<String, Grant>,
@@ -258,6 +259,7 @@ impl Issuer {
             token_seconds: json_setting("TOKEN_SECONDS")?.unwrap_or(3600),
             keys: vec![Key::generate(Algorithm::ES256)?],
             publishes_keys: true,
+            key_fetches: Vec::new(),
             clients,
             undecided: HashMap::new(),
             codes: HashMap::new(),
@@ -425,9 +427,20 @@ async fn metadata(State(shared): State<Shared>, uri: Uri) -> Result<Json<Value>,
 }
 
 async fn public_keys(State(shared): State<Shared>) -> Json<Value> {
-    let issuer = shared.lock();
+    let mut issuer = shared.lock();
+    issuer.key_fetches.push(Instant::now());
     let published = issuer.keys.iter().filter(|_| issuer.publishes_keys);
     Json(json!({ "keys": Vec::from_iter(published.map(|key| &key.public)) }))
+}
+
+/// Counts here, by this clock, so that a slow machine spreads the fetches and never adds to them.
+async fn pace_of_fetches(State(shared): State<Shared>) -> Json<Value> {
+    let fetches = std::mem::take(&mut shared.lock().key_fetches);
+    let counts = fetches.iter().map(|&first| {
+        let window = first..first + Duration::from_secs(2);
+        fetches.iter().filter(|at| window.contains(at)).count()
+    });
+    Json(json!({ "most_in_two_seconds": counts.max().unwrap_or(0) }))
 }
 
 async fn register(
@@ -627,6 +640,7 @@ async fn main() -> Result<()> {
         .route("/consent", post(consent))
         .route("/course/tokens", post(make_tokens))
         .route("/course/rotate", post(rotate))
+        .route("/course/pace", post(pace_of_fetches))
         .route("/course/metadata", post(change_metadata))
         .with_state(Shared(Arc::new(Mutex::new(issuer))));
     eprintln!("listening on {own_url}");

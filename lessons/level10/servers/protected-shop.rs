@@ -13,6 +13,7 @@
 //! | `POINTER=off` | Challenges have no `resource_metadata`. |
 //! | `DECOY_AT=PATH` | Serves another resource's metadata there. |
 //! | `SIGN_IN=off` | Needs no token. |
+//! | `SIGN_IN=calls` | Needs one only to call a tool. |
 //! | `TOKENS=single-use` | A token counts as expired once a tool has run with it. |
 //! | `CHECKOUT=scope`, `token`, `closed` | Refuses every `checkout`: for its scope, for its token, or with a bare 403. |
 //! | `CHECKOUT=mixed` | Refuses one token's `checkout` for its scope, the next one's for its token, and so on. |
@@ -153,6 +154,9 @@ impl Gate {
 
     /// The response to a request that may not go on. `tool` is the one that it calls.
     async fn refusal(&self, headers: &HeaderMap, tool: Option<&str>) -> Option<Response> {
+        if is("SIGN_IN", "calls") && tool.is_none() {
+            return None;
+        }
         let unauthorized = |error: &str, reason: &str| {
             Some(self.challenge(StatusCode::UNAUTHORIZED, error, &self.first_scope, reason))
         };
