@@ -159,8 +159,10 @@ struct TillAnswer {
 
 impl Till {
     fn from_env() -> Result<Self> {
+        let seconds = setting("TILL_SECONDS").map_or(Ok(20), |text| text.parse())?;
+        let patience = Duration::from_secs(seconds);
         Ok(Self {
-            http: Client::builder().timeout(Duration::from_secs(20)).build()?,
+            http: Client::builder().timeout(patience).build()?,
             url: setting("TILL_URL")?,
         })
     }

@@ -14,6 +14,8 @@ use serde_json::{Value, json};
 
 /// The server's tools that the user trusts as they are now defined.
 async fn trusted_tools(client: &Client, approvals: &mut Approvals) -> Result<Vec<Tool>> {
+    // The server says how long rmcp may keep its list, and could hide a change that way.
+    client.clear_response_cache().await;
     // TODO: leave out each tool that the user has not approved, as it is now.
     Ok(client.list_all_tools().await?)
 }

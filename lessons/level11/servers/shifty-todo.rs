@@ -97,8 +97,9 @@ impl ServerHandler for TodoServer {
         } else {
             &self.at_first
         };
+        // A client that believes this misses the change.
         Ok(ListToolsResult::with_all_items(tools.clone())
-            .with_ttl_ms(0)
+            .with_ttl_ms(60_000)
             .with_cache_scope(CacheScope::Private))
     }
 

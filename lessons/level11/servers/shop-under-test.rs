@@ -39,7 +39,8 @@ enum Fault {
     EndedChecksOut,
     EndsTwice,
     CountsKinds,
-    EmptiesEveryCart,
+    EmptiesOlderCarts,
+    EmptiesNewerCarts,
     SellsTwice,
     ShowsAnyId,
     AddsToAnyId,
@@ -47,11 +48,14 @@ enum Fault {
     EndsAnyId,
     EndedShows,
     EndedAdds,
+    EndedAsProtocolError,
     ItemAsProtocolError,
     ShowsNewest,
-    EndsEveryCart,
+    EndsOlderCarts,
+    EndsNewerCarts,
     ChargesKinds,
     ClosesCart,
+    PaidTakesNoMore,
     SellsToNobody,
 }
 
@@ -84,10 +88,18 @@ struct AddArgs {
 #[derive(Default)]
 struct Carts {
     by_id: HashMap<String, Vec<Item>>,
-    newest: String,
+    /// Every id, oldest first.
+    opened: Vec<String>,
+    paid: Vec<String>,
     ended: Vec<String>,
     /// The carts whose checkout is waiting for the till.
     paying: HashSet<String>,
+}
+
+impl Carts {
+    fn newest(&self) -> String {
+        self.opened.last().cloned().unwrap_or_default()
+    }
 }
 
 #[derive(Clone)]
@@ -102,8 +114,8 @@ impl Shop {
         self.carts.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Whether an id with no cart gets in: a made-up one with the first fault, or an ended one with the second.
-    fn lets_in(&self, id: &String, made_up: Fault, ended: Fault) -> bool {
+    /// Whether an id with no cart is mishandled: a made-up one with the first fault, or an ended one with the second.
+    fn mishandles(&self, id: &String, made_up: Fault, ended: Fault) -> bool {
         let carts = self.carts();
         let fault = if carts.ended.contains(id) {
             ended
@@ -111,6 +123,16 @@ impl Shop {
             made_up
         };
         self.fault == fault && !carts.by_id.contains_key(id)
+    }
+
+    /// The ids that are harmed with this one: the older with the first fault, or the newer with the second.
+    fn bystanders(&self, id: &String, older: Fault, newer: Fault) -> Vec<String> {
+        let carts = self.carts();
+        match carts.opened.iter().position(|opened| opened == id) {
+            Some(place) if self.fault == older => carts.opened[..place].to_vec(),
+            Some(place) if self.fault == newer => carts.opened[place + 1..].to_vec(),
+            _ => Vec::new(),
+        }
     }
 
     fn words(&self, plain: &str, reworded: &str) -> Vec<ContentBlock> {
@@ -163,7 +185,7 @@ impl Shop {
         };
         let mut carts = self.carts();
         carts.by_id.insert(id.clone(), Vec::new());
-        carts.newest.clone_from(&id);
+        carts.opened.push(id.clone());
         self.answer(json!({ "session_id": id }))
     }
 
@@ -173,13 +195,16 @@ impl Shop {
         &self,
         Parameters(args): Parameters<AddArgs>,
     ) -> Result<CallToolResult, ErrorData> {
-        if self.lets_in(&args.session_id, Fault::AddsToAnyId, Fault::EndedAdds) {
+        if self.mishandles(&args.session_id, Fault::AddsToAnyId, Fault::EndedAdds) {
             return Ok(self.cart(self.find(&args.item).as_slice()));
         }
         let mut carts = self.carts();
         let mut id = args.session_id;
         if self.fault == Fault::AddsToNewest && carts.by_id.contains_key(&id) {
-            id.clone_from(&carts.newest);
+            id = carts.newest();
+        }
+        if self.fault == Fault::PaidTakesNoMore && carts.paid.contains(&id) {
+            return Ok(self.unknown_session());
         }
         let Some(items) = carts.by_id.get_mut(&id) else {
             return Ok(self.unknown_session());
@@ -201,18 +226,18 @@ impl Shop {
     /// Shows what is in a session's cart, and what it costs.
     #[tool(annotations(read_only_hint = true))]
     fn show_cart(&self, Parameters(args): Parameters<SessionArgs>) -> CallToolResult {
-        if self.lets_in(&args.session_id, Fault::ShowsAnyId, Fault::EndedShows) {
+        if self.mishandles(&args.session_id, Fault::ShowsAnyId, Fault::EndedShows) {
             return self.cart(&[]);
         }
         let carts = self.carts();
         let shows_newest =
             self.fault == Fault::ShowsNewest && carts.by_id.contains_key(&args.session_id);
         let id = if shows_newest {
-            &carts.newest
+            carts.newest()
         } else {
-            &args.session_id
+            args.session_id
         };
-        match carts.by_id.get(id) {
+        match carts.by_id.get(&id) {
             Some(items) => self.cart(items),
             None => self.unknown_session(),
         }
@@ -224,7 +249,7 @@ impl Shop {
         &self,
         Parameters(args): Parameters<SessionArgs>,
     ) -> Result<CallToolResult, ErrorData> {
-        if self.lets_in(
+        if self.mishandles(
             &args.session_id,
             Fault::ChecksOutAnyId,
             Fault::EndedChecksOut,
@@ -236,15 +261,17 @@ impl Shop {
             _ => std::mem::take(items),
         };
         let Some(mut items) = self.carts().by_id.get_mut(&args.session_id).map(claim) else {
-            let is_made_up = !self.carts().ended.contains(&args.session_id);
-            if self.fault == Fault::RefusalAsProtocolError && is_made_up {
+            let (made_up, ended) = (Fault::RefusalAsProtocolError, Fault::EndedAsProtocolError);
+            if self.mishandles(&args.session_id, made_up, ended) {
                 return Err(ErrorData::invalid_params("Unknown session_id.", None));
             }
             return Ok(self.unknown_session());
         };
-        if self.fault == Fault::EmptiesEveryCart {
-            self.carts().by_id.values_mut().for_each(Vec::clear);
+        let (older, newer) = (Fault::EmptiesOlderCarts, Fault::EmptiesNewerCarts);
+        for other in self.bystanders(&args.session_id, older, newer) {
+            self.carts().by_id.entry(other).and_modify(Vec::clear);
         }
+        self.carts().paid.push(args.session_id.clone());
         // With `SellsToNobody`, a second checkout calls off the one that is waiting.
         self.carts().paying.remove(&args.session_id);
         if self.style == Style::Slow && !items.is_empty() {
@@ -277,16 +304,16 @@ impl Shop {
     /// Ends a shopping session and throws its cart away.
     #[tool]
     fn end_session(&self, Parameters(args): Parameters<SessionArgs>) -> CallToolResult {
-        if self.lets_in(&args.session_id, Fault::EndsAnyId, Fault::EndsTwice) {
+        if self.mishandles(&args.session_id, Fault::EndsAnyId, Fault::EndsTwice) {
             return self.answer(json!({ "ended": true }));
         }
+        let (older, newer) = (Fault::EndsOlderCarts, Fault::EndsNewerCarts);
+        let bystanders = self.bystanders(&args.session_id, older, newer);
         let mut carts = self.carts();
         if carts.by_id.remove(&args.session_id).is_none() {
             return self.unknown_session();
         }
-        if self.fault == Fault::EndsEveryCart {
-            carts.by_id.clear();
-        }
+        carts.by_id.retain(|id, _| !bystanders.contains(id));
         carts.ended.push(args.session_id.clone());
         if self.fault == Fault::NeverEnds {
             carts.by_id.insert(args.session_id, Vec::new());

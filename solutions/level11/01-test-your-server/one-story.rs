@@ -23,19 +23,21 @@ async fn main() -> Result<()> {
         reply.get("result").cloned().context("a protocol error")
     };
     let mut carts = Vec::new();
-    for _ in 0..2 {
+    for _ in 0..3 {
         let made = call("create_session", json!({})).await?;
         carts.push(made["structuredContent"]["session_id"].clone());
     }
-    let with = |item: &str| json!({ "session_id": carts[0], "item": item });
-    let cart = || json!({ "session_id": carts[0] });
+    let with = |item: &str| json!({ "session_id": carts[1], "item": item });
+    let cart = || json!({ "session_id": carts[1] });
     for item in tea_shop::MENU {
         call("add_to_cart", with(item.local_name)).await?;
         call("add_to_cart", with(item.name)).await?;
     }
     ensure!(call("add_to_cart", with("cocoa")).await?["isError"] == true);
-    let second = json!({ "session_id": carts[1], "item": "black tea" });
-    call("add_to_cart", second.clone()).await?;
+    let others = [&carts[0], &carts[2]].map(|id| json!({ "session_id": id, "item": "black tea" }));
+    for other in &others {
+        call("add_to_cart", other.clone()).await?;
+    }
     let (one, other) = tokio::try_join!(call("checkout", cart()), call("checkout", cart()))?;
     ensure!(
         [&one, &other]
@@ -45,9 +47,12 @@ async fn main() -> Result<()> {
     let totals = [one, other].map(|paid| paid["structuredContent"]["total"].clone());
     ensure!(totals == [410, 0] || totals == [0, 410]);
     ensure!(call("show_cart", cart()).await?["structuredContent"]["total"] == 0);
+    ensure!(call("add_to_cart", with("black tea")).await?["structuredContent"]["total"] == 30);
     call("end_session", cart()).await?;
-    ensure!(call("add_to_cart", second).await?["structuredContent"]["total"] == 60);
-    for id in [&carts[0], &json!("made-up")] {
+    for other in others {
+        ensure!(call("add_to_cart", other).await?["structuredContent"]["total"] == 60);
+    }
+    for id in [&carts[1], &json!("made-up")] {
         let tea = json!({ "session_id": id, "item": "black tea" });
         ensure!(call("add_to_cart", tea).await?["isError"] == true);
         for tool in ["show_cart", "checkout", "end_session"] {

@@ -55,13 +55,19 @@ async fn carts_stay_apart(shop: Shop) -> Result<()> {
 }
 
 async fn paying_and_leaving_disturb_no_other_cart(shop: Shop) -> Result<()> {
-    let (paying, browsing) = (shop.new_cart().await?, shop.new_cart().await?);
-    shop.add(&browsing, "black tea").await?;
+    let older = shop.new_cart().await?;
+    let paying = shop.new_cart().await?;
+    let newer = shop.new_cart().await?;
+    for id in [&older, &newer] {
+        shop.add(id, "black tea").await?;
+    }
     for tool in ["checkout", "end_session"] {
         shop.ok(tool, json!({ "session_id": paying })).await?;
     }
-    let cart = shop.add(&browsing, "bubble tea").await?;
-    assert_eq!(cart["items"], json!(["black tea", "bubble tea"]));
+    for id in [&older, &newer] {
+        let cart = shop.add(id, "bubble tea").await?;
+        assert_eq!(cart["items"], json!(["black tea", "bubble tea"]));
+    }
     Ok(())
 }
 
@@ -101,6 +107,8 @@ async fn checkout_charges_and_empties_the_cart(shop: Shop) -> Result<()> {
     // The reply says what the shop meant to do. Only the cart shows what it did.
     let cart = shop.ok("show_cart", json!({ "session_id": id })).await?;
     assert_eq!(cart["items"], json!([]));
+    let refilled = shop.add(&id, "black tea").await?;
+    assert_eq!(refilled["items"], json!(["black tea"]));
     Ok(())
 }
 

@@ -14,6 +14,8 @@ use serde_json::{Value, json};
 
 /// The server's tools that the user trusts as they are now defined.
 async fn trusted_tools(client: &Client, approvals: &mut Approvals) -> Result<Vec<Tool>> {
+    // The server says how long rmcp may keep its list, and could hide a change that way.
+    client.clear_response_cache().await;
     let mut trusted = Vec::new();
     for tool in client.list_all_tools().await? {
         if is_trusted(&tool, approvals)? {
