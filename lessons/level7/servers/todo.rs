@@ -9,7 +9,7 @@
 //! | `TODO_FIRST_ID` | The id of the first todo |
 //! | `TODO_PAGE_SIZE` | How many tools one `tools/list` returns |
 //! | `TODO_ECHO` | The name of one more tool, with no description, which returns the result that it is given |
-//! | `TODO_REPLIES` | `split` answers `add_todo` in two blocks with no `isError`, and `todo://open` with an entry for each todo. |
+//! | `TODO_REPLIES` | `split` answers `add_todo` in two blocks, with no `isError` for a success, and `todo://open` with an entry for each todo. |
 //! | `TODO_ERA` | `legacy` imitates a server from before `server/discover`. |
 //! | `MCP_RECORD` | A file to which every line of input is appended |
 
@@ -163,13 +163,19 @@ impl TodoServer {
         router.with_route((tool, Self::echo))
     }
 
-    fn add_todo_in_blocks(&self, args: Parameters<AddArgs>) -> Result<CallToolResult, String> {
-        let Json(todo) = self.add_todo(args)?;
+    fn add_todo_in_blocks(&self, args: Parameters<AddArgs>) -> CallToolResult {
+        let todo = match self.add_todo(args) {
+            Ok(Json(todo)) => todo,
+            Err(why) => {
+                let texts = ["Not added.".to_owned(), why];
+                return CallToolResult::error(texts.map(ContentBlock::text).into());
+            }
+        };
         let texts = ["Added.".to_owned(), format!("Its id is {}.", todo.id)];
         let mut result = CallToolResult::success(texts.map(ContentBlock::text).into());
         // A success need not say that it is one.
         result.is_error = None;
-        Ok(result)
+        result
     }
 
     fn echo(&self, Parameters(args): Parameters<EchoArgs>) -> Result<CallToolResult, String> {
