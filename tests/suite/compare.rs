@@ -2,13 +2,11 @@
 
 mod mock;
 
-use std::net::TcpListener;
-
 use serde_json::{Value, json};
 
 use self::mock::{Kind, TOKEN};
 use crate::client::mock::HttpMock;
-use crate::support::{Ran, User};
+use crate::support::{Ran, User, closed_port};
 
 const ADD: [&str; 4] = ["--tool", "add", "--arguments", r#"{"a": 19, "b": 4}"#];
 const MODERN: [&str; 3] = ["server/discover", "tools/list", "tools/call"];
@@ -273,9 +271,7 @@ fn a_reply_that_never_ends_is_given_up_and_the_session_is_closed() {
 fn bad_input_exits_2_and_names_the_cause() {
     let user = User::new().in_workspace();
     let website = mock::start(Kind::Website);
-    // The near end of a connection holds its port, and refuses others.
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let held = std::net::TcpStream::connect(listener.local_addr().unwrap()).unwrap();
+    let held = closed_port();
     let closed = format!("http://{}/mcp?key=sesame", held.local_addr().unwrap());
     let cases: [(&[&str], &str); 10] = [
         (&["--url", "tea shop"], "not a URL"),

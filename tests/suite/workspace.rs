@@ -2,12 +2,11 @@
 
 use std::{
     fs::{self, File},
-    net::TcpListener,
     process::{Command, Stdio},
     time::{Duration, SystemTime},
 };
 
-use crate::support::{REPOSITORY, Ran, User};
+use crate::support::{REPOSITORY, Ran, User, closed_port};
 
 const EXERCISE: &str = "exercises/level1/first-reply.rs";
 const PROGRESS: &str = ".workbook/progress.json";
@@ -252,10 +251,8 @@ fn without_cargo_the_message_says_how_to_install_it() {
 #[test]
 fn without_the_network_the_first_build_says_to_connect() {
     let user = learner();
-    let closed = TcpListener::bind("127.0.0.1:0")
-        .unwrap()
-        .local_addr()
-        .unwrap();
+    let held = closed_port();
+    let closed = held.local_addr().unwrap();
     let config = format!(
         "[source.crates-io]\nreplace-with = 'closed'\n[source.closed]\nregistry = 'sparse+http://{closed}/'\n\
          [net]\nretry = 0\n"

@@ -263,3 +263,10 @@ impl From<std::process::Output> for Ran {
         }
     }
 }
+
+/// A port that refuses connections, and that no other socket gets while this one is kept.
+pub fn closed_port() -> tokio::net::TcpSocket {
+    let socket = tokio::net::TcpSocket::new_v4().unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    socket
+}

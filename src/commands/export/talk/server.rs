@@ -107,7 +107,8 @@ impl TestWriter<'_> {
                 .is_ascii()
         };
         (step.era == Era::Modern && step.meta.is_none() && step.transport.is_none())
-            && (step.env.is_empty() && has_usual_headers && is_plain("name") && is_plain("uri"))
+            && (step.env.is_empty() && step.files.is_empty())
+            && (has_usual_headers && is_plain("name") && is_plain("uri"))
             && method
                 .params
                 .values()
