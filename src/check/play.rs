@@ -32,6 +32,9 @@ use crate::{
     },
 };
 
+/// As many as a range takes: a value inside it, and its two ends.
+const CONCURRENT_PLAYS: usize = 3;
+
 pub fn fresh_values(lesson: &Lesson, rng: &mut Rng) -> Result<Values> {
     values_for(lesson, Choice::Random, rng)
 }
@@ -53,23 +56,21 @@ pub async fn play_all(
             anyhow::Ok(outcome)
         }
     });
-    // Alone, since most wrong programs fail it.
-    let first = match plays.next() {
-        Some(play) => play.await?,
-        None => Outcome::default(),
-    };
-    if !first.passed() {
-        return Ok(first);
-    }
     // Hosts start several copies of a stdio server too. Any other program may hold a fixed port.
     let is_stdio = lesson.script.program == ProgramKind::StdioServer;
-    let mut others = pin!(stream::iter(plays).buffered(if is_stdio { 2 } else { 1 }));
-    while let Some(outcome) = others.try_next().await? {
+    let at_once = if is_stdio { CONCURRENT_PLAYS } else { 1 };
+    // What was not built here may build or install something when it first runs.
+    let alone = programs.source.is_none().then(|| plays.next()).flatten();
+    let together = stream::iter(plays).buffered(at_once);
+    let mut outcomes = pin!(stream::iter(alone).buffered(1).chain(together));
+    let mut first = None;
+    while let Some(outcome) = outcomes.try_next().await? {
         if !outcome.passed() {
             return Ok(outcome);
         }
+        first.get_or_insert(outcome);
     }
-    Ok(first)
+    Ok(first.unwrap_or_default())
 }
 
 fn values_for(lesson: &Lesson, choice: Choice, rng: &mut Rng) -> Result<Values> {

@@ -93,13 +93,6 @@ impl User {
         self.run(&[&["author", "--course", "course"], args].concat())
     }
 
-    #[track_caller]
-    fn edit(&self, path: impl AsRef<Path>, old: &str, new: &str) {
-        let text = self.read(&path);
-        assert!(text.contains(old), "no {old:?} in\n{text}");
-        self.write(path, text.replacen(old, new, 1));
-    }
-
     fn rename(&self, from: &str, to: &str) {
         let to = self.folder.join(to);
         fs::create_dir_all(to.parent().unwrap()).unwrap();

@@ -26,6 +26,7 @@ mod obstacles;
 mod older_servers;
 #[cfg(unix)]
 mod own_programs;
+mod plays;
 mod prebuild;
 mod quiz;
 mod repl;

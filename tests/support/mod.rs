@@ -176,6 +176,13 @@ impl User {
         fs::read_to_string(self.folder.join(path)).unwrap()
     }
 
+    #[track_caller]
+    pub fn edit(&self, path: impl AsRef<Path>, old: &str, new: &str) {
+        let text = self.read(&path);
+        assert!(text.contains(old), "no {old:?} in\n{text}");
+        self.write(path, text.replacen(old, new, 1));
+    }
+
     /// A lesson's entry in `list --json`.
     pub fn listed(&self, lesson: &str) -> Value {
         let list = self.run(&["list", "--json"]).exits(0).json();
