@@ -29,8 +29,9 @@ pub fn new_folder(script: &Script, values: &mut Values) -> Result<TempDir> {
     for (name, entry) in &script.files {
         let path = inside(name);
         match entry {
-            FolderEntry::Text(text) => write(&path, &values.fill_text(text))
-                .with_context(|| format!("cannot write the lesson's file {name}"))?,
+            FolderEntry::Text(text) => {
+                write(&path, &values.fill_text(text)).with_context(|| cannot_write(name))?
+            }
             FolderEntry::Link { link: target } => {
                 link(&path, &inside(target)).with_context(|| {
                     format!(
@@ -51,9 +52,13 @@ pub fn add_step_files(folder: &Path, step: &Step, values: &Values) -> Result<()>
         let _ = fs::remove_file(&path);
         File::create_new(path)
             .and_then(|mut file| file.write_all(values.fill_text(text).as_bytes()))
-            .with_context(|| format!("cannot write the lesson's file {name}"))?;
+            .with_context(|| cannot_write(name))?;
     }
     Ok(())
+}
+
+fn cannot_write(name: &str) -> String {
+    format!("cannot write the lesson's file {name}")
 }
 
 fn write(path: &Path, text: &str) -> io::Result<()> {
