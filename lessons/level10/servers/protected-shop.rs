@@ -15,6 +15,7 @@
 //! | `SIGN_IN=off` | Needs no token. |
 //! | `SIGN_IN=calls` | Needs one only to call a tool. |
 //! | `TOKENS=single-use` | A token counts as expired once a tool has run with it. |
+//! | `NEXT_ISSUER=URL` | The metadata names it as the issuer once such a token has been spent. |
 //! | `CHECKOUT=scope`, `token`, `closed` | Refuses every `checkout`: for its scope, for its token, or with a bare 403. |
 //! | `CHECKOUT=mixed` | Refuses one token's `checkout` for its scope, the next one's for its token, and so on. |
 //! | `RECEIPT=TEXT` | Follows every result, so that a client cannot make it up. |
@@ -237,6 +238,12 @@ fn metadata(resource: &str, issuer: &str) -> Json<Value> {
     Json(document)
 }
 
+async fn own_metadata(State(gate): State<Arc<Gate>>) -> Json<Value> {
+    let has_moved = !gate.spent_tokens.lock().await.is_empty();
+    let next = var("NEXT_ISSUER").filter(|_| has_moved);
+    metadata(&gate.resource, next.as_ref().unwrap_or(&gate.issuer))
+}
+
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
     let url = Url::parse(&var("MCP_PUBLIC_URL").context("MCP_PUBLIC_URL is not set")?)?;
@@ -257,7 +264,8 @@ async fn main() -> anyhow::Result<()> {
     let mut app = Router::new()
         .route_service("/mcp", service)
         .route_layer(middleware::from_fn_with_state(Arc::clone(&gate), guard))
-        .route(&metadata_path, get(metadata(&gate.resource, &gate.issuer)));
+        .route(&metadata_path, get(own_metadata))
+        .with_state(Arc::clone(&gate));
     if let Some(path) = var("DECOY_AT") {
         let other = url.join("/bakery")?;
         app = app.route(&path, get(metadata(other.as_str(), &gate.issuer)));
