@@ -1,4 +1,4 @@
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use axum::Router;
@@ -123,11 +123,9 @@ impl ServerHandler for Shop {
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         // First of all: a receiver gets only what is sent after it is made.
         let mut changes = self.changes.subscribe();
-        let wanted = context
-            .accepted()
-            .resource_subscriptions
-            .clone()
-            .unwrap_or_default();
+        let accepted = context.accepted().resource_subscriptions.clone();
+        // A set, since a client may name a URI twice.
+        let wanted = BTreeSet::from_iter(accepted.unwrap_or_default());
         loop {
             let change = tokio::select! {
                 change = changes.recv() => change,
