@@ -115,11 +115,11 @@ fn an_instructors_lesson_with_the_learners_modules_and_crates() {
     user.write("../kettle/src/lib.rs", "pub use fire::HEAT;");
     user.write("../stove/Cargo.toml", package("fire"));
     user.write("../stove/src/lib.rs", "pub const HEAT: u32 = 700;");
-    let manifest = user.read("exercises/level2/Cargo.toml").replace(
+    user.edit(
+        "exercises/level2/Cargo.toml",
         "[dependencies]",
         "[dependencies]\nmemchr = '2'\nkettle = { path = '../../../kettle' }",
     );
-    user.write("exercises/level2/Cargo.toml", manifest);
     user.write(
         "exercises/level2/serve.rs",
         "mod cups;\nfn main() {

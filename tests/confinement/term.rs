@@ -82,10 +82,7 @@ impl Term {
         self.run("course", "author copy first-reply lesson.md")
             .exits(0);
         let text = "course/lessons/level1/01-first-reply/lesson.md";
-        user.write(
-            text,
-            user.read(text).replace("The simplest MCP server", MENDED),
-        );
+        user.edit(text, "The simplest MCP server", MENDED);
         for (path, text) in [
             ("lessons/course.toml", SETTINGS),
             ("lessons/level9/level.toml", "title = \"茶館\""),

@@ -5,7 +5,7 @@ use crate::support::User;
 fn add_crates(user: &User, level: &str, lines: &str) {
     let path = format!("exercises/{level}/Cargo.toml");
     let added = format!("[dependencies]\n{lines}");
-    user.write(&path, user.read(&path).replace("[dependencies]", &added));
+    user.edit(path, "[dependencies]", &added);
 }
 
 fn crates(user: &User, project: &str) -> Vec<String> {

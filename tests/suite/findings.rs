@@ -134,7 +134,7 @@ fn two_versions_of_schemars_are_named_from_the_compilers_error() {
     let user = user.in_workspace();
     let manifest = "exercises/level1/Cargo.toml";
     let own = "[dependencies]\nschemars.path = '../../../old'\nsdk.path = '../../../sdk'";
-    user.write(manifest, user.read(manifest).replace("[dependencies]", own));
+    user.edit(manifest, "[dependencies]", own);
     user.write(
         user.exercise("first-reply"),
         "struct Args; impl schemars::JsonSchema for Args {} fn main() { sdk::describe::<Args>() }",
